@@ -1,0 +1,1 @@
+"""Frozen pretrained networks, with their layers by name."""

@@ -1,0 +1,51 @@
+"""Finds pretrained models: in the user's folder, in the Hub's cache, or on the Hub."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from huggingface_hub import hf_hub_download, try_to_load_from_cache
+from safetensors import SafetensorError, safe_open
+from torch import Tensor
+
+from ..errors import ModelError
+
+FOLDER_VARIABLE = "GEOSTYLE_MODELS"
+WEIGHTS = "model.safetensors"
+
+
+def model_file(repo: str, filename: str = WEIGHTS) -> Path:
+    """The path of one file of a model. A cached file is used with no request to the network."""
+    name = repo.split("/")[1]
+    if folder := os.environ.get(FOLDER_VARIABLE):
+        for path in (Path(folder, name, filename), Path(folder, repo, filename)):
+            if path.is_file():
+                return path
+        raise ModelError(
+            f"The model {repo} is not in {folder}. Fetch it with: hf download {repo} --local-dir {Path(folder, name)}"
+        )
+    if isinstance(cached := try_to_load_from_cache(repo, filename), str):
+        return Path(cached)
+    try:
+        return Path(hf_hub_download(repo, filename))
+    except Exception as error:  # The Hub, its HTTP client and the disk each raise their own kinds.
+        raise ModelError(
+            f"Could not download the model {repo} ({type(error).__name__}). Check the connection and try again, or "
+            f"save https://huggingface.co/{repo} as DIR/{name} and pass --models DIR (or set {FOLDER_VARIABLE})."
+        ) from error
+
+
+def read_weights(repo: str, prefix: str = "") -> dict[str, Tensor]:
+    """The model's tensors whose names start with `prefix`; the rest of the file is never read."""
+    path = model_file(repo)
+    with reading(repo, path), safe_open(path, "pt") as file:
+        return {key: file.get_tensor(key) for key in file.keys() if key.startswith(prefix)}  # noqa: SIM118
+
+
+@contextmanager
+def reading(repo: str, path: Path) -> Iterator[None]:
+    try:
+        yield
+    except (SafetensorError, OSError) as error:
+        raise ModelError(f"The model {repo} is damaged ({error}). Delete {path.resolve()} and try again.") from error

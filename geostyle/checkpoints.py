@@ -1,0 +1,50 @@
+"""The project's own weights: safetensors with a format version and the training settings, loaded strictly."""
+
+import json
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, TypeVar
+
+from safetensors import SafetensorError, safe_open
+from safetensors.torch import save_file
+from torch import nn
+
+from .errors import InputError
+from .files import FilePath, check_format, format_header, open_input, replacing
+
+VERSION = 1
+MAX_BYTES = 100 * 2**20
+Network = TypeVar("Network", bound=nn.Module)
+
+
+def save_network(network: nn.Module, path: FilePath, kind: str, settings: dict[str, Any]) -> None:
+    """Save in float16, which halves the file and is finer than the precision that the networks run in."""
+    tensors = {
+        name: (value.half() if value.is_floating_point() else value).cpu().contiguous()
+        for name, value in network.state_dict().items()
+    }
+    header = {key: str(value) for key, value in format_header(kind, VERSION).items()}
+    with replacing(path) as scratch:
+        save_file(tensors, scratch, metadata=header | {"settings": json.dumps(settings)})
+
+
+def load_network(path: FilePath, kind: str, build: Callable[[dict[str, Any]], Network]) -> Network:
+    """Build a network from the file's settings and fill it, frozen. Refuses a damaged or foreign file."""
+    name = Path(path).name
+    open_input(path, MAX_BYTES).close()
+    try:
+        with safe_open(path, "pt") as file:
+            header = file.metadata()
+            check_format(header, kind, VERSION, name)
+            tensors = {key: file.get_tensor(key) for key in file.keys()}  # noqa: SIM118 (not a dictionary)
+        network = build(json.loads(header["settings"]))
+        network.load_state_dict(tensors, strict=True)
+    except InputError:
+        raise
+    except SafetensorError as error:
+        raise InputError(f"{name} is damaged, or is not a safetensors file ({error}).") from error
+    except (KeyError, TypeError, ValueError, RuntimeError) as error:
+        raise InputError(f"{name} is damaged: its contents do not fit a geostyle {kind}.") from error
+    if not all(tensor.isfinite().all() for tensor in tensors.values()):
+        raise InputError(f"{name} is damaged: some of its weights are not numbers.")
+    return network.eval().requires_grad_(False)

@@ -1,0 +1,1 @@
+"""Warps, and the two ways of finding one: the paper's regressors and the matcher."""

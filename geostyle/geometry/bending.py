@@ -1,0 +1,78 @@
+"""Fits a thin-plate spline to soft feature matches and outlines, with its distortion held within bounds."""
+
+import torch
+from torch import Tensor
+
+from .consensus import TEMPERATURE, Comparison
+from .outlines import Outline, pair_outlines
+from .splines import apply_affine, fit_affine, lattice, tps_basis, tps_bending
+
+CONTROLS_A_SIDE = 9
+REACHES = torch.logspace(-0.5, -1.15, 14).tolist()  # How far a match may be from the current guess, round by round.
+STIFFNESS = 0.06
+MEMBRANE = 0.008  # Pulls the Jacobian toward the overall one, so that a bend dies away instead of growing.
+BARRIER = 0.3
+STRETCH_LIMIT, OUTLINE_STRETCH_LIMIT = 1.55, 3.0
+OUTLINE_WEIGHT = 3.0
+
+
+class Spline:
+    """Over the window from -`half` to `half`, with two rings of controls that govern what lies beyond it."""
+
+    def __init__(self, half: Tensor, matrix: Tensor) -> None:
+        ring = lattice(3, 3).view(-1, 2)[[0, 1, 2, 3, 5, 6, 7, 8]]
+        self.controls = torch.cat([lattice(CONTROLS_A_SIDE, CONTROLS_A_SIDE).view(-1, 2), 1.6 * ring, 3 * ring]) * half
+        self.values = apply_affine(matrix, self.controls)
+        self._bending = tps_bending(self.controls)
+        far = 3 * lattice(12, 12).view(-1, 2)
+        probes = torch.cat([1.2 * lattice(24, 24).view(-1, 2), far[far.abs().amax(1) > 1.2]]) * half
+        slopes = [(self.basis(probes + step) - self.basis(probes - step)) / 0.02 for step in 0.01 * torch.eye(2)]
+        self._slopes = torch.stack(slopes, 1)  # (probes, 2, controls): times the values, each probe's Jacobian
+
+    def basis(self, points: Tensor) -> Tensor:
+        return tps_basis(self.controls, points)
+
+    def __call__(self, points: Tensor) -> Tensor:
+        return self.basis(points) @ self.values
+
+    def refit(self, basis: Tensor, targets: Tensor, weights: Tensor, stiffness: float, limit: float) -> None:
+        """One least-squares round. Probes that stretch by more than `limit` are pulled back to it."""
+        weights = weights / weights.sum()
+        overall = fit_affine(basis @ self.controls, targets, weights)[:2]
+        left, stretch, right = torch.linalg.svd(self._slopes @ self.values @ torch.linalg.pinv(overall))
+        flipped = torch.det(left @ right).sign()
+        left[:, :, 1] *= flipped[:, None]
+        stretch[:, 1] *= flipped
+        allowed = stretch.clamp(1 / limit, limit)
+        barrier = BARRIER * (allowed != stretch).any(1)[:, None, None]
+        wanted = (MEMBRANE * overall + barrier * (left * allowed[:, None] @ right @ overall)).flatten(0, 1)
+        slopes, probes = self._slopes.flatten(0, 1), len(self._slopes)
+        system = slopes.T @ ((MEMBRANE + barrier) * self._slopes).flatten(0, 1) / probes + stiffness * self._bending
+        system += basis.T @ (weights[:, None] * basis)
+        self.values = torch.linalg.solve(system, slopes.T @ wanted / probes + basis.T @ (weights[:, None] * targets))
+
+
+def fit_spline(
+    comparison: Comparison, matrix: Tensor, half: Tensor, outlines: tuple[Outline, Outline] | None
+) -> tuple[Spline, Tensor]:
+    """Alternate between matching near the current spline and refitting it. Also returns each patch's weight."""
+    spline = Spline(half, matrix)
+    basis = spline.basis(comparison.points)
+    affinity = ((comparison.similarity - comparison.similarity.max()) / TEMPERATURE).clamp_min(-40).exp()
+    # A patch whose good matches are all out of reach gives its weight to this slack instead of to a poor match.
+    slack = [0.05 * affinity.sum(axis, keepdim=True) for axis in (0, 1)]
+    for reach in REACHES:
+        distances = torch.cdist(basis @ spline.values, comparison.sources).square()
+        near = affinity * (-distances / (2 * reach**2)).clamp_min(-30).exp()
+        forward, backward = (near / (near.sum(axis, keepdim=True) + slack[axis]) for axis in (1, 0))
+        matches = forward.clamp_min(1e-12) * backward.clamp_min(1e-12) * comparison.worth.clamp_min(1e-6)
+        weights = matches.sum(1)
+        targets, weights = matches @ comparison.sources / weights[:, None], weights / weights.sum()
+        if outlines is None:
+            spline.refit(basis, targets, weights, STIFFNESS * reach**2, STRETCH_LIMIT)
+        else:
+            points, pulls = pair_outlines(*outlines, spline(outlines[0].points))
+            rim = torch.full((len(points),), OUTLINE_WEIGHT / len(points))
+            rows = torch.cat([basis, spline.basis(points)]), torch.cat([targets, pulls]), torch.cat([weights, rim])
+            spline.refit(*rows, STIFFNESS * reach**2 / 4, OUTLINE_STRETCH_LIMIT)
+    return spline, weights

@@ -1,0 +1,158 @@
+"""Finds a warp from DINOv2 features, with no training. Not in the paper.
+
+A first look at both whole pictures finds the subject they share. A second look, cropped to that subject and with the
+photo roughly in place, gives the matches that the spline is fitted to.
+"""
+
+import math
+from dataclasses import dataclass
+
+import torch
+from PIL import Image
+from torch import Tensor
+
+from ..backbones.dino import patch_size_for
+from ..backbones.patches import PATCHES, describe, whole_view
+from ..images import Size, fit_size
+from ..tensors import pixel_grid, sample, to_tensor
+from .bending import fit_spline
+from .consensus import Comparison, Consensus, find_consensus
+from .outlines import Outline, box_matrix, find_outline
+from .points import true_scale
+from .splines import apply_affine, fit_affine
+from .warp import PointMap
+
+MIRROR_MARGIN = 1.2  # A symmetric subject fits both ways; it is mirrored only for a clear gain.
+# Unrelated pictures reach a support of 2 to 5; pictures of one kind of subject mostly reach 15 to 80.
+SOLID_SUPPORT, OUTLINE_SUPPORT = 14, 5
+FLIP = torch.tensor([-1.0, 1.0])
+
+
+@dataclass(frozen=True)
+class Match:
+    """Maps and points are in [-1, 1] of the whole pictures."""
+
+    affine: PointMap
+    tps: PointMap
+    points: Tensor  # (N, 2) in the geometry picture
+    weights: Tensor  # (N,): how well each is matched
+    confidence: float
+
+
+@dataclass(frozen=True)
+class _Window:
+    """A box in the geometry picture, with coordinates of its own that are equal in x and y."""
+
+    centre: Tensor
+    scale: Tensor  # From the window's coordinates to the picture's
+    half: Tensor
+
+    def to_picture(self, points: Tensor) -> Tensor:
+        return points * self.scale + self.centre
+
+    def from_picture(self, points: Tensor) -> Tensor:
+        return (points - self.centre) / self.scale
+
+
+@dataclass(frozen=True)
+class _CloseLook:
+    window: _Window
+    to_photo: PointMap  # From the window's coordinates to [-1, 1] of the photo; affine
+    comparison: Comparison
+    consensus: Consensus
+
+    @property
+    def support(self) -> float:
+        return self.consensus.support
+
+
+def match(photo: Image.Image, geometry: Image.Image, may_mirror: bool) -> Match:
+    photo_view, geometry_view = whole_view(photo), whole_view(geometry)
+    frame_scale, photo_scale = true_scale(geometry.size), true_scale(photo.size)
+
+    def first_look(view: Tensor) -> Consensus:
+        whole, patches = describe(geometry_view), describe(view)
+        return find_consensus(Comparison.of(whole, patches, whole.points * frame_scale, patches.points * photo_scale))
+
+    def second_look(first: Consensus, to_photo: Tensor) -> _CloseLook:
+        window = _window_around(first, frame_scale)
+        return _look_closely(
+            photo, geometry, window, lambda p: apply_affine(first.matrix, window.to_picture(p) * frame_scale) * to_photo
+        )
+
+    straight = first_look(photo_view)
+    look = second_look(straight, 1 / photo_scale)
+    if may_mirror and (flipped := first_look(photo_view.flip(-1))).support > MIRROR_MARGIN * straight.support:
+        mirrored = second_look(flipped, FLIP / photo_scale)
+        if mirrored.support > MIRROR_MARGIN * look.support:
+            # The mirrored look may only have found a better place. Turn the photo back in that place, and compare.
+            look = max(look, _turned_back(photo, geometry, mirrored), key=lambda other: other.support)
+            look = mirrored if mirrored.support > MIRROR_MARGIN * look.support else look
+    return _fit(look, _outlines(geometry_view, photo_view, look))
+
+
+def _look_closely(photo: Image.Image, geometry: Image.Image, window: _Window, to_photo: PointMap) -> _CloseLook:
+    size = patch_size_for((float(window.half[0]), float(window.half[1])), PATCHES)
+    close = describe(_view(geometry, lambda p: window.to_picture(p * window.half), size))
+    patches = describe(_view(photo, lambda p: to_photo(p * window.half), size))
+    points = close.points * window.half
+    comparison = Comparison.of(close, patches, points, points, real=to_photo(points).abs().amax(1) <= 1)
+    return _CloseLook(window, to_photo, comparison, find_consensus(comparison))
+
+
+def _turned_back(photo: Image.Image, geometry: Image.Image, look: _CloseLook) -> _CloseLook:
+    """The same look with the photo flipped about its subject's own axis."""
+    matched, weights = apply_affine(look.consensus.matrix, look.consensus.points), look.consensus.agreement
+    centre, covariance = weights @ matched / weights.sum(), torch.cov(matched.T, aweights=weights, correction=0)
+    axes = torch.linalg.eigh(covariance)
+    long, upright = axes.eigenvalues[1] > 3 * axes.eigenvalues[0], axes.eigenvectors[1, 1].abs() > 0.7
+    across = axes.eigenvectors[:, 0] if long and upright else torch.tensor([1.0, 0.0])
+    return _look_closely(
+        photo, geometry, look.window, lambda p: look.to_photo(p - 2 * ((p - centre) @ across)[..., None] * across)
+    )
+
+
+def _fit(look: _CloseLook, outlines: tuple[Outline, Outline] | None) -> Match:
+    window, points = look.window, look.comparison.points
+    start = box_matrix(*outlines) if outlines else look.consensus.matrix
+    spline, weights = fit_spline(look.comparison, start, window.half, outlines)
+    matrix = start if outlines else fit_affine(points, spline(points), weights)
+    return Match(
+        affine=lambda p: look.to_photo(apply_affine(matrix, window.from_picture(p))),
+        tps=lambda p: look.to_photo(spline(window.from_picture(p))),
+        points=window.to_picture(points),
+        weights=weights,
+        confidence=1 - math.exp(-(((look.support + OUTLINE_SUPPORT * bool(outlines)) / SOLID_SUPPORT) ** 2)),
+    )
+
+
+def _window_around(consensus: Consensus, frame_scale: Tensor) -> _Window:
+    ordered, order = consensus.points.sort(0)
+    share = consensus.agreement[order].cumsum(0) / consensus.agreement.sum()
+    low, high = (ordered.gather(0, (share < tail).sum(0, keepdim=True))[0] for tail in (0.02, 0.98))
+    margin = 0.15 * (high - low).mean() + 0.04
+    low, high = (low - margin).maximum(-frame_scale), (high + margin).minimum(frame_scale)
+    unit = ((high - low) / 2).prod().sqrt()
+    return _Window((low + high) / 2 / frame_scale, unit / frame_scale, (high - low) / 2 / unit)
+
+
+def _view(image: Image.Image, mapping: PointMap, size: Size) -> Tensor:
+    """The picture seen through a map, with its mean colour beyond its edges."""
+    grid = mapping(pixel_grid(size))
+    skipped = float(((grid[0, 1] - grid[0, 0]) * torch.tensor(image.size) / 2).norm())
+    pixels = sample(to_tensor(image, fit_size(image.size, max(image.size) / max(1, skipped))), grid, "bicubic")
+    return pixels.where(grid.abs().amax(-1) <= 1, pixels.mean((2, 3), keepdim=True)).clamp(0, 1)
+
+
+def _outlines(geometry: Tensor, photo: Tensor, look: _CloseLook) -> tuple[Outline, Outline] | None:
+    """Both silhouettes in the window's coordinates, if both pictures have one."""
+    if not (target := find_outline(geometry, describe(geometry))) or not (
+        source := find_outline(photo, describe(photo))
+    ):
+        return None
+    corners = torch.tensor([[0.0, 0.0], [1.0, 0.0], [0.0, 1.0]])
+    back = fit_affine(look.to_photo(corners), corners)
+    normals = source.normals * FLIP if torch.det(back[:2]) < 0 else source.normals
+    return Outline(look.window.from_picture(target.points), target.normals), Outline(
+        apply_affine(back, source.points), normals
+    )

@@ -1,0 +1,1 @@
+"""The one place where the features are wired together."""

@@ -1,0 +1,41 @@
+"""What long jobs yield. Closing the generator stops the job."""
+
+from collections import deque
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field
+from typing import TypeVar
+
+from PIL import Image
+
+Record = TypeVar("Record")
+
+
+@dataclass(frozen=True)
+class Progress:
+    """One step of a stylisation. The last record has `fraction` 1, and its `image` is the result."""
+
+    fraction: float
+    seconds_left: float
+    stage: str
+    draw: Callable[[], Image.Image] = field(repr=False)
+    notes: tuple[str, ...] = ()
+
+    @property
+    def image(self) -> Image.Image:
+        """The picture so far, at the result's size. It is made when asked for, so unwatched steps cost nothing."""
+        return self.draw()
+
+
+@dataclass(frozen=True)
+class TrainingProgress:
+    """One step of one stage of a training run, with the latest losses and validation figures."""
+
+    stage: str
+    step: int
+    steps: int
+    figures: dict[str, float] = field(default_factory=dict)
+
+
+def finish(job: Iterable[Record]) -> Record:
+    """Run a job to its end and return its last record."""
+    return deque(job, maxlen=1)[0]

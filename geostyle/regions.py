@@ -1,0 +1,95 @@
+"""Named regions of a picture."""
+
+import colorsys
+from dataclasses import dataclass, field
+
+import numpy as np
+import torch
+from PIL import Image
+from torch import Tensor
+
+from .errors import InputError
+from .files import FilePath, check_output, format_header, replacing
+from .images import Size, same_shape
+from .metadata import png_text
+from .tensors import resize_labels
+
+PORTRAIT_NAMES = (
+    *("background", "skin", "nose", "glasses", "eye", "brows"),
+    *("ears", "lips", "hair", "headwear", "accessory", "body"),
+)
+BACKGROUND = PORTRAIT_NAMES[0]
+MAX_REGIONS, MAX_NAME = 32, 60
+VERSION = 1
+_FIRST_COLOURS = (
+    *((0, 0, 0), (255, 170, 110), (230, 60, 50), (70, 225, 225), (255, 245, 70), (140, 70, 20)),
+    *((255, 130, 220), (190, 20, 110), (130, 70, 230), (30, 150, 70), (170, 240, 90), (40, 120, 240)),
+)
+COLOURS = _FIRST_COLOURS + tuple(
+    tuple(round(255 * part) for part in colorsys.hsv_to_rgb(n * 0.381 % 1, 0.4 + 0.25 * (n % 3), 0.85 - 0.3 * (n % 2)))
+    for n in range(MAX_REGIONS - len(_FIRST_COLOURS))
+)
+
+
+@dataclass(frozen=True, eq=False)
+class Regions:
+    """`labels` (H, W, uint8) holds each pixel's index into `names`. Label 0 is what is left unpainted."""
+
+    labels: np.ndarray = field(repr=False)
+    names: tuple[str, ...] = PORTRAIT_NAMES
+    notes: tuple[str, ...] = ()
+
+    def __post_init__(self) -> None:
+        labels, names = np.asarray(self.labels), check_names(self.names)
+        if labels.ndim != 2 or not labels.size or labels.dtype.kind not in "biu":
+            raise InputError("Region labels must be a height x width array of whole numbers.")
+        if labels.min() < 0 or labels.max() >= len(names):
+            raise InputError(f"Region labels must be from 0 to {len(names) - 1}, one for each name.")
+        object.__setattr__(self, "labels", np.require(labels, np.uint8, ["C", "W"]))
+        object.__setattr__(self, "names", names)
+
+    @property
+    def size(self) -> Size:
+        return self.labels.shape[1], self.labels.shape[0]
+
+    @property
+    def present(self) -> list[str]:
+        """The names that have at least one pixel."""
+        return [name for name, count in zip(self.names, self.image.histogram(), strict=False) if count]
+
+    @property
+    def image(self) -> Image.Image:
+        """The labels as a palette picture."""
+        image = Image.fromarray(self.labels)
+        image.putpalette([part for colour in COLOURS[: len(self.names)] for part in colour])
+        return image
+
+    def at(self, size: Size) -> Tensor:
+        """The labels at another size, as a long tensor."""
+        return resize_labels(torch.from_numpy(self.labels), size).long()
+
+    def check_fits(self, size: Size, picture: str) -> None:
+        if not same_shape(self.size, size):
+            turned = " It fits when turned by 90 degrees." if same_shape(self.size[::-1], size) else ""
+            raise InputError(
+                f"The mask is {self.size[0]} x {self.size[1]} px, which is not the shape of the {picture} "
+                f"({size[0]} x {size[1]}). Any resolution will do, but the proportions must be the same.{turned}"
+            )
+
+    def save(self, path: FilePath) -> None:
+        """An indexed PNG that carries the names."""
+        info = png_text(format_header("mask", VERSION) | {"names": self.names})
+        with replacing(check_output(path, [".png"])) as scratch:
+            self.image.save(scratch, pnginfo=info, bits=8)
+
+
+def check_names(names: object) -> tuple[str, ...]:
+    if not isinstance(names, list | tuple) or not 1 <= len(names) <= MAX_REGIONS:
+        raise InputError(f"Regions need a list of 1 to {MAX_REGIONS} names.")
+    if not all(
+        isinstance(name, str) and name.strip() and len(name) <= MAX_NAME and name.isprintable() for name in names
+    ):
+        raise InputError(f"A region's name must be one line of text, of 1 to {MAX_NAME} characters.")
+    if len(set(names)) < len(names):
+        raise InputError("Two regions have the same name.")
+    return tuple(names)

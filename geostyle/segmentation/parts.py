@@ -1,0 +1,54 @@
+"""Corresponding parts of a photo and an artwork, found with no painting: hair and hair, sky and sky."""
+
+import torch
+import torch.nn.functional as F
+from PIL import Image
+from torch import Tensor
+
+from ..backbones.patches import Patches, describe, whole_view
+from ..images import fit_size
+from ..tensors import blur, resize, to_tensor
+from .edges import snap_to_edges, weigh_by_colour
+
+PARTS = 6
+SMALLEST_SHARE = 0.008
+LABEL_SIDE = 256
+
+
+def match_parts(photo: Image.Image, artwork: Image.Image, known: Tensor) -> tuple[Tensor, Tensor]:
+    """Label maps of both pictures. `known` (1, 1, h, w) is 0 where the photo is only fill."""
+    views = [describe(whole_view(image)) for image in (photo, artwork)]
+    real = resize(known, views[0].shape[::-1], "bilinear").flatten()
+    features = [_features(patches) for patches in views]
+    centres = _shared_centres(features[0], features[1], real * (0.15 + views[0].subject) + 1e-4)
+    labels = []
+    for image, patches, values in zip((photo, artwork), views, features, strict=True):
+        scores = blur(patches.as_map((values @ centres.T / 0.05).softmax(1)), 0.8)
+        picture = to_tensor(image, fit_size(image.size, LABEL_SIDE))
+        labels.append(snap_to_edges(weigh_by_colour(scores, picture), picture, 2)[0].argmax(0))
+    return labels[0], labels[1]
+
+
+def _features(patches: Patches) -> Tensor:
+    # The subject map holds a plain backdrop, whose features are mostly noise, together.
+    values = torch.cat([patches.descriptors, 0.8 * (patches.subject[:, None].sqrt() - 0.5)], 1)
+    return F.normalize(blur(patches.as_map(values), 0.45)[0].flatten(1).T, dim=1)
+
+
+def _shared_centres(photo: Tensor, artwork: Tensor, weights: Tensor) -> Tensor:
+    """Spherical k-means on the photo's patches, each joined with what it most resembles in the artwork."""
+    joined = F.normalize(photo + (photo @ artwork.T / 0.04).softmax(1) @ artwork, dim=1)
+    trials = joined[torch.multinomial(weights.expand(8, -1), PARTS, generator=torch.Generator().manual_seed(0))]
+    for _ in range(12):
+        likeness, nearest = (joined @ trials.mT).max(2)
+        trials = F.normalize((F.one_hot(nearest, PARTS).mT * weights) @ joined, dim=2)
+    centres = trials[(likeness @ weights).argmax()]
+    while len(centres) > 1:
+        shares = [
+            (side @ centres.T).argmax(1).bincount(minlength=len(centres)) / len(side) for side in (photo, artwork)
+        ]
+        share, rarest = torch.minimum(*shares).min(0)
+        if share >= SMALLEST_SHARE:
+            break
+        centres = centres[torch.arange(len(centres)) != rarest]
+    return centres

@@ -1,0 +1,1 @@
+"""Texture transfer: Eqs. 3 to 5 of the geometric paper, minimised coarse to fine."""

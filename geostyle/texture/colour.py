@@ -1,0 +1,39 @@
+"""Colour statistics: the optimisation's start, and "keep the photo's colours"."""
+
+import torch
+from torch import Tensor
+
+from ..tensors import luminance
+
+
+def match_colours(
+    pixels: Tensor, source: Tensor, like: Tensor, weight: Tensor | None = None, like_weight: Tensor | None = None
+) -> Tensor:
+    """Recolour `pixels` by the smallest change that gives `source` the mean and covariance of `like`.
+
+    That is the linear Monge-Kantorovich map. `source` and `like` may be thumbnails, with a weight for each pixel.
+    """
+    mean, covariance = _moments(source, weight)
+    like_mean, like_covariance = _moments(like, like_weight)
+    root, inverse_root = matrix_power(covariance, 0.5), matrix_power(covariance, -0.5)
+    matrix = inverse_root @ matrix_power(root @ like_covariance @ root, 0.5) @ inverse_root
+    shift = (like_mean - matrix @ mean).float().to(pixels.device).view(1, 3, 1, 1)
+    return (torch.einsum("ij,bjhw->bihw", matrix.float().to(pixels.device), pixels) + shift).clamp_(0, 1)
+
+
+def with_colours_of(pixels: Tensor, photo: Tensor) -> Tensor:
+    """The brightness of `pixels` under the hues of `photo`."""
+    return photo + (luminance(pixels) - luminance(photo))
+
+
+def _moments(pixels: Tensor, weight: Tensor | None) -> tuple[Tensor, Tensor]:
+    colours = pixels[0].flatten(1).cpu().double()
+    weights = None if weight is None else weight.flatten().cpu().double().clamp_min(1e-9)
+    mean = colours.mean(1) if weights is None else colours @ weights / weights.sum()
+    # The floor keeps a grey or flat picture's noise from being blown up.
+    return mean, torch.cov(colours, aweights=weights, correction=0) + 2e-4 * torch.eye(3)
+
+
+def matrix_power(matrix: Tensor, exponent: float) -> Tensor:
+    values, vectors = torch.linalg.eigh(matrix)
+    return vectors * values.clamp_min(1e-12) ** exponent @ vectors.T

@@ -1,0 +1,39 @@
+"""The pyramid's sizes, the steps spent at each, and what they cost."""
+
+import math
+from dataclasses import dataclass
+
+from ..images import Size, fit_size
+from ..settings import TextureSettings
+from .tiles import cut_tiles
+
+BASE_SIDE = 512
+SMALLEST_SIDE = 24
+# Steps at the base size, at half of it, and at each smaller level.
+STEPS = {"draft": (6, 16, 36), "standard": (24, 56, 80), "best": (120, 200, 250)}
+
+
+@dataclass(frozen=True)
+class Level:
+    size: Size
+    steps: int
+
+    @property
+    def step_cost(self) -> float:
+        """In pixels' worth of work: tiles add a pass and their overlap, and every step has a fixed part."""
+        return math.prod(self.size) * (1.8 if len(cut_tiles(self.size)) > 1 else 1) + 3000
+
+
+def plan_levels(size: Size, settings: TextureSettings, start_side: int = 0) -> list[Level]:
+    """Coarse to fine. With `start_side`, only the levels that carry on from a picture of that long side.
+
+    Departure: `levels` counts down from about 512 px, and each doubling above that adds a short level of its own.
+    A large result then has the composition and the strokes of a small one.
+    """
+    base, half, small = STEPS[settings.quality]
+    doublings = max(0, round(math.log2(max(size) / BASE_SIDE))) if settings.levels > 1 else 0
+    steps = [max(4, round(base * 0.45**n)) for n in range(doublings, 0, -1)] + [base, half, small, small, small]
+    if settings.levels == 1:
+        steps = [base * 2]
+    levels = [Level(fit_size(size, max(size) / 2**n), steps[n]) for n in range(settings.levels + doublings)]
+    return [levels[0], *(level for level in levels[1:] if max(level.size) > max(SMALLEST_SIDE, start_side * 1.2))][::-1]

@@ -1,0 +1,1 @@
+"""Training for the project's own networks: warp regressors, the portrait parser and engravers."""

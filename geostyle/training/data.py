@@ -1,0 +1,28 @@
+"""Reading a folder of training pictures, and naming the place where an unfinished run is kept."""
+
+import hashlib
+import logging
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+from PIL import Image
+
+from ..errors import InputError
+from ..images import load_image
+
+log = logging.getLogger(__name__)
+
+
+def readable(paths: Iterable[Path], max_side: int | None) -> Iterator[tuple[Path, Image.Image]]:
+    """Each picture that loads. One bad file among hundreds is reported and passed over."""
+    for path in paths:
+        try:
+            yield path, load_image(path, max_side=max_side)
+        except InputError as error:
+            log.warning("Skipped: %s", error)
+
+
+def resume_folder(output: Path, paths: Iterable[Path], *settings: object) -> Path:
+    """A folder beside the output whose name depends on the data and settings, so only the same run resumes."""
+    identity = repr([(path.name, path.stat().st_size) for path in paths]) + repr(settings)
+    return output.with_name(f"{output.name}-{hashlib.sha256(identity.encode()).hexdigest()[:8]}.resume")
