@@ -15,3 +15,7 @@ class ModelError(GeostyleError, RuntimeError):
 
 class RenderError(GeostyleError, RuntimeError):
     """A job that ran out of memory or lost its numbers."""
+
+
+class NoFaceError(InputError):
+    """A picture in which the portrait parser finds no face."""

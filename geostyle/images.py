@@ -36,7 +36,7 @@ def load_image(picture: Picture, *, max_side: int | None = None) -> Image.Image:
 def load_reduced(picture: Picture, max_side: int | None) -> tuple[Image.Image, Size]:
     """As `load_image`, with the size that the upright picture had before it was shrunk."""
     image, full_size = open_upright(picture, max_side)
-    image = _to_srgb(image)
+    image = to_srgb(image)
     if max_side and max(full_size) > max_side:
         # A sliver stays thick enough to be loaded again.
         image = resized(image, fit_size(full_size, max(max_side, MIN_SIDE * max(full_size) / min(full_size))))
@@ -122,9 +122,9 @@ def _damaged(name: str, error: Exception) -> InputError:
     return InputError(f"{name} is damaged or was cut short ({error}). Save or download it again.")
 
 
-def _to_srgb(image: Image.Image) -> Image.Image:
+def to_srgb(image: Image.Image) -> Image.Image:
     profile = image.info.get("icc_profile")
-    image = to_8_bit(image)
+    image = _to_8_bit(image)
     alpha = image.convert("RGBA").getchannel("A") if image.has_transparency_data else None
     if image.mode not in ("RGB", "L", "CMYK"):
         image = image.convert("L" if image.mode in ("1", "LA") else "RGBA" if alpha else "RGB")
@@ -134,7 +134,7 @@ def _to_srgb(image: Image.Image) -> Image.Image:
     return Image.composite(image, Image.new("RGB", image.size, "white"), alpha) if alpha else image
 
 
-def to_8_bit(image: Image.Image) -> Image.Image:
+def _to_8_bit(image: Image.Image) -> Image.Image:
     """Scale deep grey to 8 bits; `convert` would clip it to white."""
     if image.mode != "F" and not image.mode.startswith("I"):
         return image

@@ -25,6 +25,10 @@ class Progress:
         """The picture so far, at the result's size. It is made when asked for, so unwatched steps cost nothing."""
         return self.draw()
 
+    @property
+    def time_left(self) -> str:
+        return f"{rough_duration(self.seconds_left)} left" if self.fraction < 1 else ""
+
 
 @dataclass(frozen=True)
 class TrainingProgress:
@@ -39,3 +43,7 @@ class TrainingProgress:
 def finish(job: Iterable[Record]) -> Record:
     """Run a job to its end and return its last record."""
     return deque(job, maxlen=1)[0]
+
+
+def rough_duration(seconds: float) -> str:
+    return f"about {max(1, round(seconds))} s" if seconds < 100 else f"about {round(seconds / 60)} min"

@@ -1,6 +1,7 @@
 """Named regions of a picture."""
 
 import colorsys
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -37,7 +38,6 @@ class Regions:
 
     labels: np.ndarray = field(repr=False)
     names: tuple[str, ...] = PORTRAIT_NAMES
-    notes: tuple[str, ...] = ()
 
     def __post_init__(self) -> None:
         labels, names = np.asarray(self.labels), check_names(self.names)
@@ -67,6 +67,10 @@ class Regions:
     def at(self, size: Size) -> Tensor:
         """The labels at another size, as a long tensor."""
         return resize_labels(torch.from_numpy(self.labels), size).long()
+
+    def check_has(self, names: Iterable[str]) -> None:
+        if unknown := [name for name in names if name not in self.names]:
+            raise InputError(f"The mask has no region called {unknown[0]!r}. It has: {', '.join(self.present)}.")
 
     def check_fits(self, size: Size, picture: str) -> None:
         if not same_shape(self.size, size):

@@ -7,6 +7,7 @@ from typing import Any, TypeVar
 
 from .errors import InputError
 
+MODELS_VARIABLE = "GEOSTYLE_MODELS"  # Names a folder of pretrained models.
 Group = TypeVar("Group", bound="Settings")
 
 
@@ -123,6 +124,68 @@ class TextureSettings(Settings):
 
 @dataclass(frozen=True)
 class WarpTraining(Settings):
-    steps: int = setting(8000, "Steps", "Batches of 32 pairs, for each of the two networks.", between=(1, 10**7))
+    steps: int = setting(2500, "Steps", "Batches of 32 pairs, for each of the two networks.", between=(1, 10**7))
     views: int = setting(6, "Views", "Warped views of each photo, for each network (230 kB each).", between=(2, 64))
     painted: float = setting(0.3, "Painted share", "Share of the photos that also get a painted copy.", between=(0, 1))
+
+
+@dataclass(frozen=True)
+class ParserTraining(Settings):
+    steps: int = setting(3000, "Steps", "Batches of 4 pictures.", between=(1, 10**7))
+    samples: int = setting(
+        1200, "Samples", "Varied pictures to mix from the portraits (3 MB each).", between=(4, 10**5)
+    )
+
+
+@dataclass(frozen=True)
+class EngraveSettings(Settings):
+    size: int = setting(768, "Size", "The long side, in pixels.", between=(32, 12000), step=32)
+    binary: bool = setting(False, "1-bit", "Pure ink and paper, with no grey at the lines' edges.")
+    hand: str = setting("", "Hand", "Whose marks to use: lowell, durer or mellan. The engraver's first by default.")
+    fineness: float = setting(
+        1.0,
+        "Fineness",
+        "More and finer lines throughout; raise it when the face is small.",
+        between=(0.5, 2),
+        step=0.05,
+    )
+    merge: str = setting(
+        "sum", "Merge", "Join the regions by summing their features, or with a hard edge.", choices=("sum", "hard")
+    )
+    vignette: bool = setting(False, "Vignette", "Fade the shoulders into the paper.")
+    ink: str = setting("#000000", "Ink", "The lines' colour, as a name or #rrggbb.")
+    paper: str = setting("#ffffff", "Paper", "The paper's colour, as a name or #rrggbb.")
+
+
+@dataclass(frozen=True)
+class Cut(Settings):
+    """How one region is engraved."""
+
+    hand: str = setting("", "Hand", "Whose marks to use; empty for the whole engraving's.")
+    angle: float = setting(0.0, "Line angle", "Degrees to turn the lines, anticlockwise.", between=(-90, 90), step=5)
+    spacing: float = setting(1.0, "Line spacing", "1 is the usual distance between lines.", between=(0.7, 2), step=0.05)
+    darkness: float = setting(0.0, "Darkness", "Below 0 is lighter, above 0 darker.", between=(-1, 1), step=0.05)
+    blank: bool = setting(False, "Leave blank", "Cut no lines here.")
+
+
+@dataclass(frozen=True)
+class EngraverTraining(Settings):
+    steps: int = setting(2500, "Steps", "Batches of 4 crops.", between=(1, 10**7))
+    guided: bool = setting(True, "Line guide", "Without it, training follows the paper's recipe.")
+    by_region: bool = setting(True, "By region", "Without it, one style serves all regions: the plain transformer.")
+
+
+@dataclass(frozen=True)
+class PrintSettings(Settings):
+    width_mm: float = setting(0.0, "Width (mm)", "The printed width; 0 keeps the size in pixels.", between=(0, 2000))
+    dpi: int = setting(300, "DPI", "Pixels an inch.", between=(36, 4800))
+
+
+@dataclass(frozen=True)
+class HostLimits(Settings):
+    """What a host allows visitors. Each is read from the environment, as GEOSTYLE_MAX_SIZE and so on."""
+
+    max_size: int = setting(12000, "Largest size", "The longest side of any result, in pixels.", between=(64, 12000))
+    max_steps: int = setting(10000, "Most steps", "Optimisation steps in one painting.", between=(100, 10000))
+    max_queue: int = setting(64, "Queue length", "Requests that may wait at once.", between=(1, 10000))
+    keep_minutes: int = setting(720, "Keep files", "Minutes until uploads and results are deleted.", between=(1, 10**6))

@@ -89,3 +89,15 @@ def fill_smoothly(pixels: Tensor, known: Tensor) -> Tensor:
     coarse = resize(pixels * known, half, "bilinear") / weight.clamp_min(1e-8)
     coarse = fill_smoothly(coarse, (weight * 2).clamp(max=1))
     return torch.lerp(resize(blur(coarse, 0.8), (width, height), "bilinear"), pixels, known)
+
+
+def bounding_box(mask: Tensor, margin: int = 0) -> tuple[slice, slice] | None:
+    """The rows and columns that hold an (H, W) boolean mask; None if it is empty."""
+    rows, columns = (mask.any(axis).nonzero().flatten().tolist() for axis in (1, 0))
+    if not rows:
+        return None
+    height, width = mask.shape
+    return (
+        slice(max(0, rows[0] - margin), min(height, rows[-1] + 1 + margin)),
+        slice(max(0, columns[0] - margin), min(width, columns[-1] + 1 + margin)),
+    )

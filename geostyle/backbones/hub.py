@@ -10,15 +10,15 @@ from safetensors import SafetensorError, safe_open
 from torch import Tensor
 
 from ..errors import ModelError
+from ..settings import MODELS_VARIABLE
 
-FOLDER_VARIABLE = "GEOSTYLE_MODELS"
 WEIGHTS = "model.safetensors"
 
 
 def model_file(repo: str, filename: str = WEIGHTS) -> Path:
     """The path of one file of a model. A cached file is used with no request to the network."""
     name = repo.split("/")[1]
-    if folder := os.environ.get(FOLDER_VARIABLE):
+    if folder := os.environ.get(MODELS_VARIABLE):
         for path in (Path(folder, name, filename), Path(folder, repo, filename)):
             if path.is_file():
                 return path
@@ -32,7 +32,7 @@ def model_file(repo: str, filename: str = WEIGHTS) -> Path:
     except Exception as error:  # The Hub, its HTTP client and the disk each raise their own kinds.
         raise ModelError(
             f"Could not download the model {repo} ({type(error).__name__}). Check the connection and try again, or "
-            f"save https://huggingface.co/{repo} as DIR/{name} and pass --models DIR (or set {FOLDER_VARIABLE})."
+            f"save https://huggingface.co/{repo} as DIR/{name} and pass --models DIR (or set {MODELS_VARIABLE})."
         ) from error
 
 

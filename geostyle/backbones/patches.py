@@ -4,7 +4,6 @@ from dataclasses import dataclass
 from functools import cached_property
 from threading import Lock
 
-import torch
 import torch.nn.functional as F
 from cachetools import LRUCache, cached
 from PIL import Image
@@ -29,7 +28,7 @@ class Patches:
 
     @cached_property
     def subject(self) -> Tensor:
-        """(N,) from 0 to 1. Patches that the class token attends to vote for those like them, and the border against."""
+        """(N,) from 0 to 1. Patches that the class token attends to vote for their like; the border votes against."""
         features = F.normalize(self.features - 0.5 * self.features.mean(0), dim=1)
         likeness = features @ features.T
         spread = (likeness / 0.12).softmax(1)
@@ -54,7 +53,7 @@ def whole_view(image: Image.Image) -> Tensor:
     return to_tensor(image, patch_size_for(image.size, PATCHES))
 
 
-@cached(LRUCache(12), key=digest, lock=Lock())
+@cached(LRUCache(48), key=digest, lock=Lock())
 def describe(pixels: Tensor) -> Patches:
     """Of (1, 3, H, W) with sides in whole patches. On the CPU, where a shared GPU's quota does not apply."""
     features = load_dino(CPU)(pixels)

@@ -1,7 +1,7 @@
 """align, and the choice of the warp that gets rendered."""
 
 from pathlib import Path
-from threading import Lock
+from threading import Condition
 
 from cachetools import LRUCache, cached
 from PIL import Image
@@ -40,7 +40,7 @@ def _key(content: Reduced, geometry: Reduced, settings: AlignSettings, weights: 
     return digest(content[0]), content[1], digest(geometry[0]), geometry[1], settings, weights
 
 
-@cached(LRUCache(32), key=_key, lock=Lock())
+@cached(LRUCache(32), key=_key, condition=Condition())
 def align_reduced(
     content: Reduced, geometry: Reduced, settings: AlignSettings, weights: FilePath | None = None
 ) -> Alignment:

@@ -7,7 +7,6 @@ import torch
 from PIL import Image
 from torch import Tensor
 
-from ..errors import InputError
 from ..regions import Regions
 from ..tensors import resize_labels, size_of
 from ..texture.objective import STYLE_LAYERS
@@ -26,8 +25,7 @@ class UserRegions:
     styles: Mapping[str, Image.Image | None] = field(default_factory=dict)  # None: as photographed
 
     def __post_init__(self) -> None:
-        if unknown := [name for name in self.styles if name not in self.photo.names]:
-            raise InputError(f"The photo has no region called {unknown[0]!r}. It has: {', '.join(self.photo.present)}.")
+        self.photo.check_has(self.styles)
 
 
 def plan_user_regions(regions: UserRegions, labels: Tensor, style: Image.Image) -> tuple[RegionPlan, list[str]]:

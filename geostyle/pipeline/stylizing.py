@@ -24,7 +24,7 @@ from ..regions import Regions
 from ..segmentation.mask_files import load_regions
 from ..segmentation.parts import LABEL_SIDE, match_parts
 from ..settings import AlignSettings, TextureSettings, WarpSettings, refuse_unknown
-from ..tensors import blur, digest, pixel_grid, resize, size_of, to_image, to_tensor
+from ..tensors import blur, digest, pixel_grid, resize, to_tensor
 from ..texture.transfer import RegionPlan, Surround, TextureJob, transfer_texture
 from .aligning import WORKING_SIDE, Reduced, adjust, align_reduced, choose
 from .painting_plan import UserRegions, plan_parts, plan_user_regions, set_apart

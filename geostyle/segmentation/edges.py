@@ -2,7 +2,10 @@
 
 import math
 
+import numpy as np
 import torch
+from scipy import ndimage
+from skimage import measure
 from torch import Tensor
 
 from ..tensors import blur, resize, size_of
@@ -30,11 +33,23 @@ def snap_to_edges(scores: Tensor, picture: Tensor, sigma: float, softness: float
 
 def weigh_by_colour(scores: Tensor, picture: Tensor, rounds: int = 4) -> Tensor:
     """Let each region's own colours decide the pixels that its (1, K, h, w) soft mask leaves in doubt."""
-    prior = resize(scores, size_of(picture), "bilinear")[0].flatten(1) + 2e-3
+    prior = resize(scores, size_of(picture), "bilinear")[0].flatten(1) + 2e-4
     red, green, blue = (picture[0].flatten(1) * COLOUR_BINS).long().clamp(0, COLOUR_BINS - 1)
     bins, belief = (red * COLOUR_BINS + green) * COLOUR_BINS + blue, prior
     for _ in range(rounds):
         counts = torch.zeros(len(prior), COLOUR_BINS**3).index_add_(1, bins, belief.square())
-        belief = prior * (counts / counts.sum(1, keepdim=True) + 2e-4).pow(1.6)[:, bins]
+        belief = prior * (counts / counts.sum(1, keepdim=True) + 2e-4)[:, bins]
         belief /= belief.sum(0)
     return belief.view(1, -1, *picture.shape[2:])
+
+
+def drop_specks(labels: np.ndarray, share: float, keep: np.ndarray | None = None) -> np.ndarray:
+    """Pieces smaller than `share` of the picture take their neighbours' labels, unless they touch `keep`."""
+    pieces = measure.label(labels, background=-1, connectivity=1)
+    small = np.bincount(pieces.ravel()) < share * labels.size
+    if keep is not None:
+        small[pieces[keep]] = False
+    speck = small[pieces]
+    if speck.all() or not speck.any():
+        return labels
+    return labels[tuple(ndimage.distance_transform_edt(speck, return_distances=False, return_indices=True))]

@@ -9,7 +9,7 @@ from scipy import ndimage
 
 from ..errors import InputError
 from ..files import check_format
-from ..images import Picture, fit_size, load_image, open_upright
+from ..images import Picture, fit_size, open_upright, to_srgb
 from ..metadata import read_text
 from ..regions import BACKGROUND, COLOURS, MAX_REGIONS, PORTRAIT_NAMES, VERSION, Regions
 
@@ -46,7 +46,7 @@ def load_regions(mask: Regions | Picture, *, scheme: str | None = None) -> Regio
     if scheme is not None and scheme not in SCHEMES:
         raise InputError(f"scheme must be one of {', '.join(SCHEMES)}, not {scheme!r}.")
     name = "The mask" if isinstance(mask, Image.Image) else Path(mask).name
-    image = open_upright(mask)[0]
+    image = open_upright(mask, min_side=1)[0]
     if (header := read_text(image, name)) is not None:
         check_format(header, "mask", VERSION, name)
         if image.mode == "P" and _has_our_palette(image):
@@ -77,7 +77,7 @@ def _label_numbers(image: Image.Image, scheme: str | None) -> np.ndarray | None:
 
 
 def _face_scheme(numbers: np.ndarray) -> str | None:
-    """Which 19-label order makes a face: the one whose nose is a fair-sized patch, below the eyes and above the lips."""
+    """Which 19-label order makes a face: the one whose nose lies below the eyes and above the lips."""
     step = max(1, max(numbers.shape) // 512)
     numbers = numbers[::step, ::step]
     for scheme in ("celeba", "bisenet"):
@@ -127,7 +127,7 @@ def _paint_of(image: Image.Image) -> np.ndarray:
     if max(image.size) > PAINTED_SIDE:
         image = image.resize(fit_size(image.size, PAINTED_SIDE), Image.Resampling.NEAREST)
     if not image.has_transparency_data:
-        return np.array(load_image(image))
+        return np.array(to_srgb(image))
     pixels = np.array(image.convert("RGBA"))
     painted = pixels[..., 3:] >= max(1, pixels[..., 3].max() / 2)
     black = painted & (pixels[..., :3].max(2, keepdims=True) < SAME_COLOUR) & ~painted.all()

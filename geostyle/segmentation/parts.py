@@ -7,7 +7,7 @@ from torch import Tensor
 
 from ..backbones.patches import Patches, describe, whole_view
 from ..images import fit_size
-from ..tensors import blur, resize, to_tensor
+from ..tensors import blur, resize, size_of, to_tensor
 from .edges import snap_to_edges, weigh_by_colour
 
 PARTS = 6
@@ -21,12 +21,25 @@ def match_parts(photo: Image.Image, artwork: Image.Image, known: Tensor) -> tupl
     real = resize(known, views[0].shape[::-1], "bilinear").flatten()
     features = [_features(patches) for patches in views]
     centres = _shared_centres(features[0], features[1], real * (0.15 + views[0].subject) + 1e-4)
-    labels = []
-    for image, patches, values in zip((photo, artwork), views, features, strict=True):
-        scores = blur(patches.as_map((values @ centres.T / 0.05).softmax(1)), 0.8)
-        picture = to_tensor(image, fit_size(image.size, LABEL_SIDE))
-        labels.append(snap_to_edges(weigh_by_colour(scores, picture), picture, 2)[0].argmax(0))
-    return labels[0], labels[1]
+    scores = [(values @ centres.T / 0.05).softmax(1) for values in features]
+    on_subject = sum(view.subject @ score for view, score in zip(views, scores, strict=True)) > 0.3 * sum(
+        s.sum(0) for s in scores
+    )
+    return _label(photo, views[0], scores[0], on_subject), _label(artwork, views[1], scores[1], on_subject)
+
+
+def _label(image: Image.Image, patches: Patches, scores: Tensor, on_subject: Tensor) -> Tensor:
+    """Patches around a subject describe it too, so colour first settles what is subject and what is backdrop."""
+    picture = to_tensor(image, fit_size(image.size, LABEL_SIDE))
+    share = patches.as_map(scores @ on_subject.float()).clamp(0.02, 0.8)
+    sides = weigh_by_colour(blur(torch.cat([1 - share, share], 1), 0.8), picture, rounds=6)
+    parts = resize(
+        blur(patches.as_map(scores), 0.8) + 0.01 * blur(patches.as_map(scores), 4), size_of(picture), "bilinear"
+    )
+    side_of_part = on_subject.long()
+    totals = torch.zeros_like(sides).index_add_(1, side_of_part, parts)
+    parts = parts * (sides / (totals + 1e-9))[:, side_of_part]
+    return snap_to_edges(parts, picture, 2)[0].argmax(0)
 
 
 def _features(patches: Patches) -> Tensor:

@@ -1,14 +1,20 @@
 """The pyramid's sizes, the steps spent at each, and what they cost."""
 
 import math
+import time
 from dataclasses import dataclass
+from functools import cache
 
+import torch
+
+from ..backbones.vgg import load_vgg
 from ..images import Size, fit_size
 from ..settings import TextureSettings
 from .tiles import cut_tiles
 
 BASE_SIDE = 512
 SMALLEST_SIDE = 24
+PASSES_A_STEP = 2.8  # Forward, backward, and the Gram matrices
 # Steps at the base size, at half of it, and at each smaller level.
 STEPS = {"draft": (6, 16, 36), "standard": (24, 56, 80), "best": (120, 200, 250)}
 
@@ -37,3 +43,18 @@ def plan_levels(size: Size, settings: TextureSettings, start_side: int = 0) -> l
         steps = [base * 2]
     levels = [Level(fit_size(size, max(size) / 2**n), steps[n]) for n in range(settings.levels + doublings)]
     return [levels[0], *(level for level in levels[1:] if max(level.size) > max(SMALLEST_SIDE, start_side * 1.2))][::-1]
+
+
+def total_cost(levels: list[Level]) -> float:
+    return sum(level.steps * level.step_cost for level in levels)
+
+
+@cache
+def seconds_per_cost(backbone: str, device: torch.device) -> float:
+    """This machine's pace, from the quickest of a few passes over a small picture."""
+    vgg, level, times = load_vgg(backbone, device), Level((160, 160) if device.type == "cpu" else (512, 512), 1), []
+    for _ in range(3):
+        began = time.perf_counter()
+        vgg(torch.zeros(1, 3, *level.size, device=device), ["relu5_1"])["relu5_1"].sum().item()
+        times.append(time.perf_counter() - began)
+    return min(times) * PASSES_A_STEP / level.step_cost

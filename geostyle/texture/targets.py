@@ -39,7 +39,7 @@ def style_targets(
     targets: dict[str, list[Tensor]] = {layer: [] for layer in layers}
     overall = None
     for swatch in swatches:
-        grams, areas = _measure(vgg, swatch.image, style_size(swatch.image, level, stroke_scale), swatch.labels)
+        grams, areas = measure_style(vgg, swatch.image, style_size(swatch.image, level, stroke_scale), swatch.labels)
         pooled = {layer: torch.einsum("r,rij->ij", area / area.sum(), grams[layer]) for layer, area in areas.items()}
         overall = pooled if swatch.image is whole else overall
         for layer in layers:
@@ -62,6 +62,6 @@ def _bytes(measured: tuple[Grams, dict[str, Tensor]]) -> int:
 
 
 @cached(LRUCache(160 * 2**20, getsizeof=_bytes), key=_key, lock=Lock())
-def _measure(vgg: Vgg, image: Image.Image, size: Size, labels: Tensor | None) -> tuple[Grams, dict[str, Tensor]]:
+def measure_style(vgg: Vgg, image: Image.Image, size: Size, labels: Tensor | None) -> tuple[Grams, dict[str, Tensor]]:
     meter = GramMeter(vgg, size, None if labels is None else Labels(labels, int(labels.max()) + 1))
     return meter.measure(to_tensor(image, size).to(vgg.device)), meter.areas

@@ -1,5 +1,6 @@
 """Coarse-to-fine optimisation of the picture's pixels (section 6 of the geometric paper)."""
 
+import math
 import time
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
@@ -18,7 +19,7 @@ from ..tensors import blur, resize, resize_labels, size_of, to_image, to_tensor
 from .colour import match_colours, with_colours_of
 from .lbfgs import Lbfgs
 from .objective import STYLE_LAYERS, GramMeter, Labels, Objective
-from .schedule import Level, plan_levels
+from .schedule import Level, plan_levels, seconds_per_cost, total_cost
 from .steering import Steering, hue_directions, pace_for
 from .targets import Swatch, style_targets
 
@@ -57,6 +58,7 @@ class TextureJob:
     care: Tensor | None = None  # (1, 1, h, w): scales beta from place to place
     surround: Surround | None = None
     start: Image.Image | None = None  # An earlier result to carry on from
+    effort: float = 1.0  # Scales the quality's step counts.
 
     @property
     def swatches(self) -> tuple[Swatch, ...]:
@@ -68,15 +70,16 @@ class TextureJob:
 
     @property
     def levels(self) -> list[Level]:
-        return plan_levels(size_of(self.content), self.settings, max(self.start.size) if self.start else 0)
+        planned = plan_levels(size_of(self.content), self.settings, max(self.start.size) if self.start else 0)
+        return [replace(level, steps=math.ceil(level.steps * self.effort)) for level in planned]
 
 
 def transfer_texture(job: TextureJob) -> Iterator[Progress]:
     """Yield after every step, or every tile of a step."""
     with memory_guard():
         job = _in_photo_colours(job) if job.settings.keep_colours else job
-        levels = job.levels
-        total, done, began = sum(level.steps * level.step_cost for level in levels), 0.0, time.perf_counter()
+        levels, pace = job.levels, seconds_per_cost(job.settings.backbone, best_device())
+        total, done, began = total_cost(levels), 0.0, time.perf_counter()
         toned, steering = _survey(job)
         pixels = to_tensor(job.start).to(best_device()) if job.start else None
         noise = torch.Generator().manual_seed(job.settings.seed)
@@ -88,7 +91,8 @@ def transfer_texture(job: TextureJob) -> Iterator[Progress]:
             for _ in range(level.steps):
                 gradient = (pixels - pixels.clamp(0, 1)).mul_(GAMUT_PENALTY / pixels.numel())
                 for _loss in objective.evaluate(pixels, gradient):
-                    left = (time.perf_counter() - began) * (total - done) / done if done else 0.0
+                    # The machine's usual pace counts as a fifth of the job, so the first guesses are steady.
+                    left = (total - done) * (time.perf_counter() - began + pace * total / 5) / (done + total / 5)
                     yield Progress(done / total, left, f"Level {number} of {len(levels)}", partial(_draw, job, pixels))
                     done += level.step_cost / len(objective.meter.tiles)
                 pixels = optimiser.step(pixels, gradient)
@@ -119,7 +123,7 @@ def _starting_point(coarser: Tensor | None, toned: Tensor, size: Size, noise: to
 
 
 def _survey(job: TextureJob) -> tuple[Tensor, Steering]:
-    """From thumbnails: the photo in its styles' colours, which saves the optimiser its slowest work, and the steering."""
+    """The photo in its styles' colours, which saves the optimiser its slowest work, and the steering."""
     small = resize(job.content, fit_size(size_of(job.content), THUMBNAIL), "bilinear")
     thumbnails = {id(image): to_tensor(image, fit_size(image.size, THUMBNAIL)) for image in job.styles}
     toning, pace = torch.zeros_like(job.content), torch.zeros_like(small[:, :1])

@@ -9,7 +9,10 @@ from PIL import Image
 
 from ..errors import InputError
 from ..images import load_image
+from ..regions import PORTRAIT_NAMES, Regions
+from ..segmentation.mask_files import load_regions
 
+MASK_SUFFIX = ".mask.png"
 log = logging.getLogger(__name__)
 
 
@@ -26,3 +29,18 @@ def resume_folder(output: Path, paths: Iterable[Path], *settings: object) -> Pat
     """A folder beside the output whose name depends on the data and settings, so only the same run resumes."""
     identity = repr([(path.name, path.stat().st_size) for path in paths]) + repr(settings)
     return output.with_name(f"{output.name}-{hashlib.sha256(identity.encode()).hexdigest()[:8]}.resume")
+
+
+def unmasked(paths: Iterable[Path]) -> list[Path]:
+    return [path for path in paths if not path.name.endswith(MASK_SUFFIX)]
+
+
+def portrait_mask(path: Path, image: Image.Image) -> Regions | None:
+    """The mask that lies beside a picture, if one does."""
+    if not (file := path.with_name(path.stem + MASK_SUFFIX)).exists():
+        return None
+    regions = load_regions(file)
+    regions.check_fits(image.size, path.name)
+    if regions.names != PORTRAIT_NAMES:
+        raise InputError(f"{file.name} must use the twelve portrait regions, as `geostyle segment` writes them.")
+    return regions

@@ -1,0 +1,145 @@
+"""geostyle stylize and geostyle warp."""
+
+from itertools import product
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from ..errors import InputError
+from ..files import check_output
+from ..settings import AlignSettings, TextureSettings, WarpSettings
+from .batch import Job, expand, run_batch, tell
+from .options import Output, named, with_settings
+
+Pictures = Annotated[
+    list[Path], typer.Argument(metavar="PHOTO... ARTWORK", help="Photos or folders, then the artwork.")
+]
+LoadWarp = Annotated[Path | None, typer.Option(help="Use this saved warp instead of finding one.")]
+SaveWarp = Annotated[Path | None, typer.Option(help="Also save the warp, as JSON.")]
+Morph = Annotated[Path | None, typer.Option(help="Also save the morph from photo to result, as GIF or WebP.")]
+
+
+@with_settings(TextureSettings, WarpSettings, AlignSettings)
+def stylize(
+    pictures: Pictures,
+    output: Output = None,
+    style: Annotated[
+        list[Path] | None, typer.Option(help="An artwork; repeat for several. All arguments are then photos.")
+    ] = None,
+    geometry: Annotated[Path | None, typer.Option(help="Take the shape from this picture instead.")] = None,
+    load_warp: LoadWarp = None,
+    save_warp: SaveWarp = None,
+    morph: Morph = None,
+    mask: Annotated[Path | None, typer.Option(help="The photo's regions.")] = None,
+    style_mask: Annotated[Path | None, typer.Option(help="The artwork's regions, which match by name.")] = None,
+    region: Annotated[
+        list[str] | None, typer.Option(metavar="NAME=PICTURE", help="A region's own style, or NAME=photo to leave it.")
+    ] = None,
+    recipe: Annotated[Path | None, typer.Option(help="Take the settings from an earlier result's PNG.")] = None,
+    start: Annotated[Path | None, typer.Option(help="Refine an earlier result, or enlarge it to --size.")] = None,
+    **settings: Any,
+) -> None:
+    """Reshape and repaint photos like artworks."""
+    from ..metadata import RESULT_SUFFIXES, read_recipe, save_result
+
+    jobs = _pair_up(pictures, style)
+    styles = {name: None if path == "photo" else Path(path) for name, path in named(region, "--region").items()}
+    read = [geometry, load_warp, mask, style_mask, recipe, start, *styles.values()]
+    _check_extras(jobs, read, output, save_warp, morph)
+    earlier = read_recipe(recipe) if recipe else {"settings": {}}
+
+    def work(job: Job, target: Path) -> None:
+        from tqdm import tqdm
+
+        from ..geometry.warp import Warp
+        from ..pipeline.aligning import save_morph
+        from ..pipeline.stylizing import paint, prepare
+
+        options = earlier["settings"] | settings
+        if load_warp or ("warp" in earlier and "warp" not in settings):
+            options["warp"] = Warp.load(load_warp) if load_warp else Warp.from_dict(earlier["warp"])
+        painting = prepare(
+            *job,
+            geometry=geometry,
+            regions=mask,
+            style_regions=style_mask,
+            region_styles=styles,
+            start=start,
+            **options,
+        )
+        tell(painting.notes)
+        with tqdm(
+            total=1.0, desc=target.name, bar_format="{desc}: {percentage:3.0f}%|{bar}| {elapsed}{postfix}"
+        ) as bar:
+            for progress in paint(painting):
+                bar.set_postfix_str(progress.time_left, refresh=False)
+                bar.update(progress.fraction - bar.n)
+        save_result(progress.image, target)
+        if save_warp:
+            painting.warp.save(save_warp)
+        if morph:
+            save_morph(job[0], painting.warp, morph, progress.image)
+
+    run_batch(jobs, output, RESULT_SUFFIXES, work, also_read=read)
+
+
+@with_settings(WarpSettings, AlignSettings)
+def warp(
+    pictures: Pictures,
+    output: Output = None,
+    geometry: Annotated[
+        list[Path] | None, typer.Option(help="An artwork; repeat for several. All arguments are then photos.")
+    ] = None,
+    load_warp: LoadWarp = None,
+    save_warp: SaveWarp = None,
+    morph: Morph = None,
+    size: Annotated[int | None, typer.Option(min=1, help="The result's long side; the artwork's by default.")] = None,
+    weights: Annotated[Path | None, typer.Option(help="A folder of regressors from `geostyle train warp`.")] = None,
+    **settings: Any,
+) -> None:
+    """Reshape photos like artworks, without repainting. With --load-warp, give only photos."""
+    from ..metadata import RESULT_SUFFIXES, save_result
+
+    jobs = [(photo,) for photo in expand(pictures)] if load_warp else _pair_up(pictures, geometry)
+    _check_extras(jobs, [load_warp], output, save_warp, morph)
+    shaping, aligning = WarpSettings.taken_from(settings), AlignSettings.taken_from(settings)
+
+    def work(job: Job, target: Path) -> None:
+        from ..geometry.warp import Warp
+        from ..pipeline.aligning import adjust, align, choose, save_morph
+
+        if load_warp:
+            chosen = adjust(Warp.load(load_warp), shaping)
+        else:
+            alignment = align(job[0], job[1], method=aligning.method, mirror=aligning.mirror, weights=weights)
+            tell([f"Confidence {alignment.confidence:.0%}.", *alignment.notes])
+            chosen = choose(alignment, shaping)
+        if target.suffix.lower() == ".json":
+            chosen.save(target)
+        else:
+            save_result(chosen.apply(job[0], size), target)
+        if save_warp:
+            chosen.save(save_warp)
+        if morph:
+            save_morph(job[0], chosen, morph)
+
+    run_batch(jobs, output, (*RESULT_SUFFIXES, ".json"), work, tag="_warped", also_read=[load_warp])
+
+
+def _pair_up(pictures: list[Path], artworks: list[Path] | None) -> list[Job]:
+    if not artworks and len(pictures) < 2:
+        raise InputError("Give a photo and an artwork.")
+    return list(product(expand(pictures if artworks else pictures[:-1]), expand(artworks or pictures[-1:])))
+
+
+def _check_extras(
+    jobs: list[Job], read: list[Path | None], output: Path | None, warp: Path | None, morph: Path | None
+) -> None:
+    for path, suffixes in ((warp, (".json",)), (morph, (".gif", ".webp"))):
+        if path and len(jobs) > 1:
+            raise InputError("--save-warp and --morph work with one photo and one artwork.")
+        if path and output and path.resolve() == output.resolve():
+            raise InputError(f"{path} is named for two different outputs.")
+        if path:
+            check_output(path, suffixes, [*jobs[0], *read])

@@ -1,0 +1,75 @@
+"""geostyle segment and geostyle engrave."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from ..errors import InputError
+from ..settings import Cut, EngraveSettings, PrintSettings, refuse_unknown
+from .batch import Job, expand, run_batch
+from .options import Output, named, with_settings
+
+Photos = Annotated[list[Path], typer.Argument(help="Photos or folders.")]
+
+
+@with_settings()
+def segment(
+    photos: Photos,
+    output: Output = None,
+    weights: Annotated[Path | None, typer.Option(help="A parser from `geostyle train parser`.")] = None,
+) -> None:
+    """Find a portrait's twelve regions, and save them as a mask."""
+
+    def work(job: Job, target: Path) -> None:
+        from ..pipeline.segmenting import segment
+
+        segment(job[0], weights=weights).save(target)
+
+    run_batch([(photo,) for photo in expand(photos)], output, [".png"], work, tag=".mask")
+
+
+@with_settings(EngraveSettings, PrintSettings)
+def engrave(
+    photos: Photos,
+    output: Output = None,
+    mask: Annotated[
+        Path | None, typer.Option(help="The picture's regions; found automatically for a portrait.")
+    ] = None,
+    engraver: Annotated[
+        str, typer.Option(help="guided, classic, or a file from `geostyle train engraver`.")
+    ] = "guided",
+    region: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="NAME=CUT", help="Such as hair=hand:durer,angle:20,spacing:1.2,darkness:-0.3 or body=blank."
+        ),
+    ] = None,
+    file_type: Annotated[str, typer.Option("--format", help="png, tif or svg, when -o is a folder.")] = "png",
+    **settings: Any,
+) -> None:
+    """Engrave portraits, as PNG, 1-bit TIFF or SVG."""
+    cuts = {name: parse_cut(text) for name, text in named(region, "--region").items()}
+    printing = {name: settings.pop(name) for name in PrintSettings.specs() if name in settings}
+    suffixes = sorted((".png", ".tif", ".tiff", ".svg"), key=lambda suffix: suffix != f".{file_type}")
+    if suffixes[0] != f".{file_type}":
+        raise InputError(f"--format must be png, tif or svg, not {file_type!r}.")
+
+    def work(job: Job, target: Path) -> None:
+        from ..pipeline.engraving import engrave
+
+        engrave(job[0], mask, engraver=engraver, cuts=cuts, **settings).save(target, **printing)
+
+    run_batch([(photo,) for photo in expand(photos)], output, suffixes, work, tag="_engraved", also_read=[mask])
+
+
+def parse_cut(text: str) -> Cut:
+    values: dict[str, Any] = {}
+    for part in filter(None, text.split(",")):
+        name, _, value = (word.strip() for word in part.partition(":"))
+        refuse_unknown({name: value}, Cut)
+        try:
+            values[name] = value if name == "hand" else value in ("", "true") if name == "blank" else float(value)
+        except ValueError as error:
+            raise InputError(f"{name} needs a number, as in {name}:1, not {value!r}.") from error
+    return Cut(**values)

@@ -1,0 +1,119 @@
+"""The semantic transformer of the intaglio paper (section 4.2, Eq. 12). With one region it is the plain transformer."""
+
+from collections.abc import Sequence
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor, nn
+
+from ..checkpoints import load_network
+from ..regions import PORTRAIT_NAMES, check_names
+from ..tensors import bounding_box
+
+WIDTH, STRIDE = 128, 4
+LAYERS = 3  # Of marks, in a guided engraver: lines, crossings and dots.
+REACH = 24  # Pixels around a region that the decoder needs.
+
+
+def _convolve(inputs: int, outputs: int, kernel: int, stride: int = 1) -> nn.Conv2d:
+    # Departure: repeated edges, not reflected ones, which a region one cell thick does not have.
+    return nn.Conv2d(inputs, outputs, kernel, stride, kernel // 2, padding_mode="replicate" if kernel > 1 else "zeros")
+
+
+def _unit(inputs: int, outputs: int, kernel: int, stride: int = 1) -> list[nn.Module]:
+    # With the paper's batch of one, instance norm with running statistics is batch norm.
+    return [nn.BatchNorm2d(inputs, momentum=None), nn.ReLU(inplace=True), _convolve(inputs, outputs, kernel, stride)]
+
+
+class Residual(nn.Module):
+    """Figure 5: a bottleneck that keeps, halves (`scale` 0.5) or doubles (2) the size."""
+
+    def __init__(self, inputs: int, outputs: int, scale: float = 1) -> None:
+        super().__init__()
+        narrow, stride = outputs // 4, 2 if scale < 1 else 1
+        grow = [nn.Upsample(scale_factor=2)] if scale > 1 else []
+        self.branch = nn.Sequential(
+            *_unit(inputs, narrow, 1), *grow, *_unit(narrow, narrow, 3, stride), *_unit(narrow, outputs, 1)
+        )
+        self.direct = nn.Identity() if scale == 1 else nn.Sequential(_convolve(inputs, outputs, 1, stride), *grow)
+
+    def forward(self, features: Tensor) -> Tensor:
+        return self.branch(features) + self.direct(features)
+
+
+class RegionTransform(nn.Module):
+    """CoMatch, then three residual blocks."""
+
+    grams: Tensor
+
+    def __init__(self, hands: int) -> None:
+        super().__init__()
+        self.weights = nn.Parameter(torch.rand(hands, WIDTH, WIDTH) * 0.02)
+        self.register_buffer("grams", torch.zeros(hands, WIDTH, WIDTH))
+        self.blocks = nn.Sequential(*(Residual(WIDTH, WIDTH) for _ in range(3)))
+
+    def forward(self, features: Tensor, hand: int) -> Tensor:
+        # Departure: (W G)^T X is added to X, not put in its place, and each hand has a W of its own. G is close to
+        # rank one, so on its own it starves a short training run of the picture and makes all hands alike.
+        return self.blocks(features + F.conv2d(features, (self.weights[hand] @ self.grams[hand]).T[..., None, None]))
+
+
+class Engraver(nn.Module):
+    def __init__(self, hands: Sequence[str], guided: bool, by_region: bool = True) -> None:
+        """A `guided` one reads tone and line guide, and adjusts the guide's marks; otherwise it maps grey to grey."""
+        super().__init__()
+        self.hands, self.guided = check_names(hands), guided
+        inputs, outputs = (1 + LAYERS, LAYERS) if guided else (1, 1)
+        self.encoder = nn.Sequential(_convolve(inputs, 32, 7), Residual(32, 64, 0.5), Residual(64, WIDTH, 0.5))
+        self.transforms = nn.ModuleList(
+            RegionTransform(len(hands)) for _ in range(len(PORTRAIT_NAMES) if by_region else 1)
+        )
+        self.decoder = nn.Sequential(Residual(WIDTH, 64, 2), Residual(64, 32, 2), *_unit(32, outputs, 7))
+
+    def transform_for(self, role: int) -> RegionTransform:
+        return self.transforms[role % len(self.transforms)]  # type: ignore[return-value]
+
+    def encode(self, inputs: Tensor) -> Tensor:
+        return self.encoder(inputs.contiguous(memory_format=torch.channels_last))
+
+    def forward(self, inputs: Tensor, labels: Tensor, styles: dict[int, tuple[int, int]], hard: bool = False) -> Tensor:
+        """`styles` gives each label of (B, H, W) `labels` its (portrait role, hand). Other labels are skipped.
+
+        Sides are multiples of STRIDE. Each region is computed only within its bounding box.
+        """
+        features = self.encode(inputs)
+        merged = (
+            inputs.new_zeros(len(inputs), LAYERS if self.guided else 1, *labels.shape[1:])
+            if hard
+            else torch.zeros_like(features)
+        )
+        for label, (role, hand) in styles.items():
+            pixels = (labels == label)[:, None]
+            mask = F.avg_pool2d(pixels.to(features.dtype), STRIDE)
+            if (box := bounding_box(mask.amax((0, 1)) > 0, REACH // STRIDE)) is None:
+                continue
+            cells, transform = (..., *box), self.transform_for(role)
+            if hard:
+                area = (..., *(slice(span.start * STRIDE, span.stop * STRIDE) for span in box))
+                merged[area] += self.decoder(transform(features[cells], hand)) * pixels[area]
+            else:
+                merged[cells] += transform(features[cells] * (mask[cells] > 0), hand) * mask[cells]
+        return (merged if hard else self.decoder(merged)).float()
+
+    def train(self, mode: bool = True) -> "Engraver":
+        """Norms keep the statistics that they were calibrated with, so tone never depends on the crop or the region."""
+        return super().train(False)
+
+
+def _build(settings: dict[str, Any]) -> Engraver:
+    return Engraver(settings["hands"], bool(settings["guided"]), bool(settings["by_region"]))
+
+
+def load_engraver(path: Path, device: torch.device) -> Engraver:
+    return load_network(path, "engraver", _build).to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
+
+
+load_shipped_engraver = cache(load_engraver)

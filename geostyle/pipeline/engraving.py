@@ -1,0 +1,67 @@
+"""engrave: segment the portrait if need be, then cut it."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import torch
+
+from ..device import best_device, memory_guard
+from ..errors import InputError
+from ..files import FilePath, shipped
+from ..images import Picture, load_reduced
+from ..intaglio.cutting import cut_plate
+from ..intaglio.engraving import Engraving, parse_colour
+from ..intaglio.network import Engraver, load_engraver, load_shipped_engraver
+from ..intaglio.sitter import SIDE, study
+from ..regions import Regions
+from ..segmentation.mask_files import load_regions
+from ..settings import Cut, EngraveSettings, refuse_unknown
+from .segmenting import segment
+
+SHIPPED_ENGRAVERS = ("guided", "classic")
+
+
+def engrave(
+    image: Picture,
+    regions: Regions | Picture | None = None,
+    *,
+    engraver: FilePath | Engraver = SHIPPED_ENGRAVERS[0],
+    cuts: Mapping[str, Cut] | None = None,
+    **settings: Any,
+) -> Engraving:
+    """Engrave a portrait, or any picture with a mask.
+
+    regions: a mask; without one the portrait is segmented.
+    engraver: "guided", "classic", or a file from `geostyle train engraver`.
+    cuts: a Cut for some regions, by name. The background is blank unless it has one, or is all there is.
+    settings: any field of EngraveSettings, such as `size`, `binary` and `hand`.
+    """
+    refuse_unknown(settings, EngraveSettings)
+    chosen, network = (
+        EngraveSettings(**settings),
+        engraver if isinstance(engraver, Engraver) else open_engraver(engraver),
+    )
+    for colour in (chosen.ink, chosen.paper):
+        parse_colour(colour)
+    photo, full_size = load_reduced(image, 2 * SIDE)
+    mask = segment(photo) if regions is None else load_regions(regions)
+    mask.check_fits(full_size, "picture")
+    cuts = dict(cuts or {})
+    mask.check_has(cuts)
+    cuts.setdefault(mask.names[0], Cut(blank=mask.present != [mask.names[0]]))
+    listed = [replace(cut, hand=cut.hand or chosen.hand) for cut in (cuts.get(name, Cut()) for name in mask.names)]
+    with memory_guard():
+        sitter = study(photo, mask, chosen.fineness)
+        plate = cut_plate(sitter, listed, network, chosen)
+    if not plate.isfinite().all():
+        raise InputError("This engraver's weights give no picture (NaN). Train it again.")
+    return Engraving(plate.numpy(), Regions(sitter.fine_labels.numpy(), mask.names), full_size, chosen, network.guided)
+
+
+def open_engraver(engraver: FilePath, device: torch.device | None = None) -> Engraver:
+    device = device or best_device()
+    if engraver in SHIPPED_ENGRAVERS:
+        return load_shipped_engraver(shipped("weights") / f"engraver_{engraver}.safetensors", device)
+    return load_engraver(Path(engraver), device)

@@ -1,0 +1,200 @@
+"""The Engrave tab: drop in a portrait, then adjust it region by region."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import asdict, replace
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import gradio as gr
+import numpy as np
+
+from ..device import CPU
+from ..errors import NoFaceError
+from ..images import fit_size
+from ..intaglio.engraving import Engraving
+from ..intaglio.network import Engraver
+from ..pipeline.engraving import engrave, open_engraver
+from ..pipeline.segmenting import segment
+from ..regions import PORTRAIT_NAMES, Regions
+from ..settings import Cut, EngraveSettings, PrintSettings
+from .examples import PORTRAIT, locate
+from .hosting import LATEST, LIGHT, check_size, download_path
+from .painter import Painter, needed, painted_regions
+from .regions_panel import follow_names
+from .widgets import Controls, Saver, Slot, Upload, Values, data_uri, explained, scripted, status_line
+
+EVERY_REGION = "(every region)"
+PROOF_SIDE, LOUPE_SIDE = 768, 2000
+VIEWS = ("Engraving", "Compare merges", "Guided and classic")
+FILES = {"Grey PNG": (".png", False), "1-bit PNG": (".png", True), "1-bit TIFF": (".tif", True), "SVG": (".svg", True)}
+WELCOME = "Drop in a portrait, and it is engraved at once."
+Cuts = dict[str, dict[str, Any]]  # For each region, and for EVERY_REGION, the fields of Cut that were changed
+
+
+class EngraveTab:
+    def __init__(self) -> None:
+        self.controls, self.cut_controls = Controls(), Controls()
+        self.cuts, self.engraver = gr.State({}), gr.State(None)
+        with gr.Row():
+            with gr.Column(scale=2, min_width=320):
+                self.slot = Slot("Portrait", "Drop a portrait, or any picture to paint regions on", "portrait")
+                self.example = gr.Button("Try an example", size="sm")
+                with gr.Group():
+                    self.region = gr.Dropdown([EVERY_REGION, *PORTRAIT_NAMES], label="Region to adjust")
+                    hands = open_engraver("guided", CPU).hands
+                    self.cut_controls["hand"] = gr.Radio(
+                        **_hand_choices(hands), label="Hand", info="Whose marks to use."
+                    )
+                    self.cut_controls.add(Cut, "angle", "spacing", "darkness", "blank")
+                with gr.Accordion("Ink, paper and fineness", open=False):
+                    with gr.Row():
+                        self.controls.add(EngraveSettings, "ink", "paper", info=None)
+                    self.controls.add(EngraveSettings, "fineness", "vignette", "merge")
+                    self.load = gr.UploadButton("Load your own engraver", size="sm")
+            with gr.Column(scale=3, min_width=320):
+                self.view = gr.Radio(list(VIEWS), value=VIEWS[0], show_label=False, container=False)
+                self.status = gr.HTML(status_line(WELCOME), elem_id="engrave-status")
+                self.proofs = scripted("loupe", None, elem_id="proofs")
+                with gr.Row(elem_classes="buttons"):
+                    self.savers = {name: Saver(name) for name in FILES}
+                with gr.Accordion("Size of the download", open=False), gr.Row():
+                    self.controls.add(EngraveSettings, "size")
+                    self.controls.add(PrintSettings, "width_mm", "dpi")
+                with gr.Accordion("Correct the regions", open=False):
+                    self.painter = Painter(self.slot.state, "portrait-painter", PORTRAIT_NAMES)
+        self._wire()
+
+    def _wire(self) -> None:
+        inputs = {self.slot.state, self.painter.canvas, self.cuts, self.engraver, *self.controls.values()}
+        self.example.click(lambda: self.slot.show(Upload.open(locate(PORTRAIT))), None, self.slot.outputs, **LIGHT)
+        opened = self.slot.state.change(
+            explained(self._open), self.slot.state, [self.painter.canvas, self.status], **LATEST
+        )
+        shown = {self.region, self.cuts, self.slot.state, self.painter.canvas, self.engraver}
+        editing = shown | set(self.cut_controls.values())
+        gr.on(
+            [control.change for control in self.cut_controls.values()],
+            explained(self._edit),
+            editing,
+            self.cuts,
+            **LATEST,
+        )
+        self.region.change(explained(self._show_cut), shown, list(self.cut_controls.values()), **LATEST)
+        loaded = self.load.upload(explained(self._load), self.load, [self.engraver, self.cut_controls["hand"]], **LIGHT)
+        follow_names(self.painter, self.region, EVERY_REGION)
+        looks = [self.controls[name].change for name in ("ink", "paper", "fineness", "vignette", "merge")]
+        changes = [*looks, self.view.change, self.cuts.change, self.painter.canvas.input]
+        draw = (explained(self._draw), inputs | {self.view}, [self.proofs, self.status])
+        gr.on(changes, *draw, **LATEST)
+        for after in (opened.success, loaded.success, *self.painter.replaced):
+            after(*draw, **LATEST)
+        for name, saver in self.savers.items():
+            saver.on_click(partial(self._save, *FILES[name]), inputs)
+
+    def _open(self, upload: Upload) -> Iterator[tuple[Any, Any]]:
+        yield gr.skip(), status_line("Finding the regions…")
+        try:
+            regions = segment(upload.image)
+        except NoFaceError:
+            regions = None
+        yield self.painter.opened(upload, regions), status_line("Engraving…")
+
+    def _edit(self, values: Values) -> Cuts:
+        """Only what the visitor changed is kept for a region. The rest follows the settings for every region."""
+        cuts, region, chosen = values[self.cuts], values[self.region], asdict(Cut(**self.cut_controls.read(values)))
+        before = self._shown_cut(values)
+        changed = {name: value for name, value in chosen.items() if value != before[name]}
+        if not changed:
+            return gr.skip()
+        if region == EVERY_REGION:
+            cuts = {
+                key: {name: value for name, value in own.items() if name not in changed} for key, own in cuts.items()
+            }
+        return cuts | {region: cuts.get(region, {}) | changed}
+
+    def _shown_cut(self, values: Values) -> dict[str, Any]:
+        cut, hands = (
+            _cut_of(values[self.cuts], values[self.region], self._regions(values)),
+            self._engraver(values).hands,
+        )
+        return asdict(cut) | {"hand": cut.hand if cut.hand in hands else hands[0]}
+
+    def _show_cut(self, values: Values) -> Values:
+        return {self.cut_controls[name]: value for name, value in self._shown_cut(values).items()}
+
+    def _regions(self, values: Values) -> Regions | None:
+        return painted_regions(values[self.painter.canvas], values[self.slot.state])
+
+    def _engraver(self, values: Values) -> Engraver:
+        return values[self.engraver] or open_engraver("guided", CPU)
+
+    def _engrave(self, values: Values, engraver: Engraver | None = None, **overrides: Any) -> Engraving:
+        upload = needed(values[self.slot.state])
+        painted = self._regions(values)
+        regions = painted or Regions(np.zeros(upload.image.size[::-1], np.uint8))
+        settings = asdict(EngraveSettings.taken_from(self.controls.read(values))) | overrides
+        settings |= {name: _css_colour(settings[name]) for name in ("ink", "paper")}
+        engraver = engraver or self._engraver(values)
+        cuts = {name: _cut_of(values[self.cuts], name, painted) for name in regions.names}
+        cuts = {name: cut if cut.hand in engraver.hands else replace(cut, hand="") for name, cut in cuts.items()}
+        return engrave(upload.image, regions, engraver=engraver, cuts=cuts, **settings)
+
+    def _draw(self, values: Values) -> Iterator[tuple[Any, Any]]:
+        if values[self.slot.state] is None:
+            yield None, status_line(WELCOME)
+            return
+        if values[self.view] == VIEWS[1]:
+            plates = {
+                "Summed features": self._engrave(values, merge="sum"),
+                "Hard edge": self._engrave(values, merge="hard"),
+            }
+        elif values[self.view] == VIEWS[2]:
+            plates = {
+                "Line-guided": self._engrave(values),
+                "Classic": self._engrave(values, open_engraver("classic", CPU)),
+            }
+        else:
+            plates = {"": self._engrave(values)}
+        notes = (
+            []
+            if self._regions(values)
+            else ["No face was found, so the whole picture is one region. Paint regions below to vary it."]
+        )
+        proofs = [{"caption": caption, "small": _proof(plate, PROOF_SIDE, False)} for caption, plate in plates.items()]
+        status = status_line("Point at the engraving to look through the loupe.", None, notes)
+        yield [proof | {"large": proof["small"]} for proof in proofs], status
+        sharp = [_proof(plate, LOUPE_SIDE, plate.line_art) for plate in plates.values()]
+        yield [proof | {"large": large} for proof, large in zip(proofs, sharp, strict=True)], status
+
+    def _save(self, suffix: str, binary: bool, values: Values) -> Path:
+        engraving, printing = self._engrave(values, binary=binary), PrintSettings.taken_from(self.controls.read(values))
+        check_size(max(engraving.print_size(printing)))
+        path = download_path(f"{values[self.slot.state].file.stem[:80]}_engraved{suffix}")
+        engraving.save(path, **asdict(printing))
+        return path
+
+    @staticmethod
+    def _load(path: str) -> tuple[Engraver, dict[str, Any]]:
+        engraver = open_engraver(Path(path), CPU)
+        return engraver, gr.update(**_hand_choices(engraver.hands))
+
+
+def _cut_of(cuts: Cuts, region: str, painted: Regions | None) -> Cut:
+    background = {"blank": True} if painted and region == painted.names[0] else {}
+    return Cut(**cuts.get(EVERY_REGION, {}) | background | cuts.get(region, {}))
+
+
+def _hand_choices(hands: tuple[str, ...]) -> dict[str, Any]:
+    return {"choices": [(hand.capitalize(), hand) for hand in hands], "value": hands[0]}
+
+
+def _proof(engraving: Engraving, side: int, binary: bool) -> str:
+    return data_uri(engraving.draw(fit_size(engraving.photo_size, side), binary), side, "png")
+
+
+def _css_colour(colour: str) -> str:
+    """The colour picker writes rgba(12.3, 45.6, 78.9, 1), whose fractions Pillow does not read."""
+    parts = re.fullmatch(r"rgba?\((\d+)[\d.]*, *(\d+)[\d.]*, *(\d+).*\)", colour)
+    return "rgb({}, {}, {})".format(*parts.groups()) if parts else colour

@@ -1,0 +1,95 @@
+"""What sharing a machine needs: limits, one queue for heavy jobs, the GPU call, and files that expire."""
+
+import html
+import multiprocessing
+import os
+import secrets
+import time
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import gradio as gr
+import spaces
+import torch
+from gradio.utils import get_upload_folder
+from PIL import Image
+
+from ..errors import GeostyleError, InputError
+from ..pipeline.stylizing import Painting, paint
+from ..settings import HostLimits
+from ..texture.schedule import total_cost
+
+# Listeners are private and share one of two queues, so that previews never wait behind a painting.
+LIGHT: dict[str, Any] = {
+    "api_visibility": "private",
+    "concurrency_id": "light",
+    "concurrency_limit": 4,
+    "show_progress": "hidden",
+}
+HEAVY: dict[str, Any] = LIGHT | {"concurrency_id": "heavy", "concurrency_limit": 1}
+LATEST: dict[str, Any] = LIGHT | {"trigger_mode": "always_last"}
+# A cautious guess, not a measurement: a quarter of the pace at which 512 px would take one second.
+GPU_SECONDS_PER_COST = 4 / 1e7
+PREVIEW_SECONDS, PREVIEW_SHARE = 0.8, 0.03
+
+
+def limits() -> HostLimits:
+    given = {name: os.environ.get(f"GEOSTYLE_{name.upper()}") for name in HostLimits.specs()}
+    parsed: dict[str, Any] = {name: int(text) if text.isdigit() else text for name, text in given.items() if text}
+    return HostLimits(**parsed)
+
+
+def check_size(side: float) -> None:
+    if side > limits().max_size:
+        raise InputError(f"This host allows results of up to {limits().max_size} px. Choose a smaller size.")
+
+
+def check_steps(painting: Painting) -> None:
+    if sum(level.steps for level in painting.job.levels) > limits().max_steps:
+        raise InputError(f"This host allows {limits().max_steps} steps. Choose a lower quality or fewer levels.")
+
+
+@dataclass(frozen=True)
+class Frame:
+    """Progress in a form that pickles."""
+
+    fraction: float
+    text: str
+    image: Image.Image | None
+
+
+def gpu_seconds(painting: Painting) -> int:
+    return round(6 + total_cost(painting.job.levels) * GPU_SECONDS_PER_COST)
+
+
+@spaces.GPU(duration=gpu_seconds)
+def paint_frames(painting: Painting) -> Iterator[Frame]:
+    """Pictures come at most every PREVIEW_SECONDS, and more rarely when drawing one is slow."""
+    if multiprocessing.parent_process():  # ZeroGPU forks, and OpenMP's threads do not survive that.
+        torch.set_num_threads(1)
+    next_picture = next_word = 0.0
+    try:
+        for progress in paint(painting):
+            now, image = time.perf_counter(), None
+            if progress.fraction == 1 or now >= next_picture:
+                image = progress.image
+                next_picture = now + max(PREVIEW_SECONDS, (time.perf_counter() - now) / PREVIEW_SHARE)
+            if image or now >= next_word:
+                next_word = now + PREVIEW_SECONDS
+                yield Frame(progress.fraction, f"{progress.stage}, {progress.time_left}", image)
+    except GeostyleError as error:  # From ZeroGPU's process, only a gr.Error keeps its message.
+        raise visitor_error(error) from error
+
+
+def visitor_error(error: Exception) -> gr.Error:
+    # Gradio shows these messages as HTML, and they can hold a file's name.
+    return gr.Error(html.escape(str(error), quote=False), title="That did not work", print_exception=False)
+
+
+def download_path(name: str) -> Path:
+    """An unguessable place in Gradio's cache, which deletes what it has served once it expires."""
+    folder = Path(get_upload_folder(), secrets.token_hex(20))
+    folder.mkdir(parents=True)
+    return folder / name

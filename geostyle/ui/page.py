@@ -1,0 +1,71 @@
+"""Builds and launches the app."""
+
+import contextlib
+from pathlib import Path
+from typing import Any
+
+import gradio as gr
+
+from ..backbones.dino import load_dino
+from ..backbones.vgg import load_vgg
+from ..device import CPU, best_device
+from ..errors import ModelError
+from ..files import shipped
+from ..images import MAX_BYTES
+from ..settings import TextureSettings
+from .api import add_endpoints
+from .engrave_tab import EngraveTab
+from .examples import read_examples
+from .hosting import limits
+from .stylize_tab import StylizeTab
+from .widgets import asset
+
+MASTHEAD = (
+    "<header class='masthead'><h1>geostyle</h1>"
+    "<p>Give a photo an artwork's shape as well as its brushwork, or engrave it like a banknote.</p></header>"
+)
+TERRACOTTA = gr.themes.Color(
+    *(
+        "#fdf4f0",
+        "#fbe6dc",
+        "#f6c9b6",
+        "#eea587",
+        "#e07a55",
+        "#c8552d",
+        "#b04422",
+        "#91361d",
+        "#752e1c",
+        "#61291b",
+        "#35130b",
+    )
+)
+
+
+def build(examples: Path | None = None) -> gr.Blocks:
+    keep = 60 * limits().keep_minutes
+    with gr.Blocks(
+        title="geostyle", analytics_enabled=False, delete_cache=(min(keep, 600), keep), fill_width=True
+    ) as page:
+        gr.HTML(MASTHEAD)
+        with gr.Tab("Stylize"):
+            StylizeTab(read_examples(examples or shipped("examples")))
+        with gr.Tab("Engrave"):
+            EngraveTab()
+        add_endpoints()
+    return page.queue(max_size=limits().max_queue, api_open=False)
+
+
+def launch(examples: Path | None = None, **options: Any) -> gr.Blocks:
+    """Gradio listens on loopback unless `server_name` or GRADIO_SERVER_NAME, which Spaces sets, says otherwise."""
+    # Loaded now, so that a first download shows its progress in the terminal and ZeroGPU sees the GPU's weights.
+    # If that fails, the page still opens, and the first job explains why.
+    with contextlib.suppress(ModelError):
+        load_vgg(TextureSettings.backbone, best_device())
+        load_dino(CPU)
+    page = build(examples)
+    fonts: dict[str, Any] = {"font": ["system-ui", "sans-serif"], "font_mono": ["ui-monospace", "monospace"]}
+    theme = gr.themes.Default(primary_hue=TERRACOTTA, neutral_hue="stone", **fonts)
+    page.launch(
+        theme=theme, css=asset("page.css"), max_file_size=MAX_BYTES, footer_links=["api"], ssr_mode=False, **options
+    )
+    return page

@@ -1,0 +1,80 @@
+"""Painting regions on the photo and the artwork, and giving a region a style of its own."""
+
+from typing import Any
+
+import gradio as gr
+
+from ..regions import BACKGROUND, check_names
+from .hosting import LATEST, LIGHT
+from .painter import Painter, painted_regions
+from .pictures_panel import PicturesPanel
+from .widgets import Upload, Values, explained, status_line
+
+STARTING_NAMES = (BACKGROUND, "subject", "sky", "ground")
+Styles = dict[str, Upload | None]  # None: as photographed
+
+
+def painter_names(value: Any) -> list[str]:
+    return list(check_names(value.get("names"))) if isinstance(value, dict) else []
+
+
+class RegionsPanel:
+    def __init__(self, pictures: PicturesPanel) -> None:
+        self.pictures, self.styles = pictures, gr.State({})
+        with gr.Accordion("Regions: a style for each part", open=False):
+            gr.HTML("<p class='aside'>Paint regions of the same name on both pictures, and sky takes sky.</p>")
+            with gr.Row():
+                with gr.Column():
+                    self.photo = Painter(pictures.photo.state, "photo-painter", STARTING_NAMES)
+                with gr.Column():
+                    self.artwork = Painter(pictures.style.state, "artwork-painter", STARTING_NAMES)
+            with gr.Row(equal_height=True):
+                region = gr.Dropdown(list(STARTING_NAMES), value="subject", label="Paint this region of the photo")
+                matched = gr.Button("like the artwork")
+                own = gr.UploadButton("like another picture")
+                untouched = gr.Button("not at all")
+            summary = gr.HTML()
+        for painter, slot in ((self.photo, pictures.photo), (self.artwork, pictures.style)):
+            slot.state.change(painter.opened, slot.state, painter.canvas, **LATEST)
+        follow_names(self.photo, region)
+
+        def assign(styles: Styles) -> tuple[Styles, str]:
+            notes = [
+                f"{name}: {f'like {style.file.name}' if style else 'as photographed'}" for name, style in styles.items()
+            ]
+            return styles, status_line("", None, notes)
+
+        inputs, outputs = [self.styles, region], [self.styles, summary]
+        matched.click(
+            lambda styles, name: assign({k: v for k, v in styles.items() if k != name}), inputs, outputs, **LIGHT
+        )
+        untouched.click(lambda styles, name: assign(styles | {name: None}), inputs, outputs, **LIGHT)
+        choose_own = explained(lambda styles, name, path: assign(styles | {name: Upload.open(path)}))
+        own.upload(choose_own, [*inputs, own], outputs, **LIGHT)
+        pictures.photo.state.change(lambda: assign({}), None, outputs, **LIGHT)
+        self.inputs = {self.photo.canvas, self.artwork.canvas, self.styles}
+
+    def options(self, values: Values) -> dict[str, Any]:
+        """Keywords for `prepare`."""
+        photo = painted_regions(values[self.photo.canvas], values[self.pictures.photo.state])
+        if photo is None:
+            return {}
+        artwork = painted_regions(values[self.artwork.canvas], values[self.pictures.style.state])
+        styles = {name: style and style.path for name, style in values[self.styles].items() if name in photo.names}
+        return {"regions": photo, "style_regions": artwork, "region_styles": styles}
+
+
+def follow_names(painter: Painter, dropdown: gr.Dropdown, *first: str) -> None:
+    """Keep a dropdown's choices the same as the painter's names."""
+
+    def update(value: Any, chosen: str) -> dict[str, Any]:
+        names = [*first, *painter_names(value)]
+        return (
+            gr.update(choices=names)
+            if chosen in names
+            else gr.update(choices=names, value=names[-1])
+            if names
+            else gr.skip()
+        )
+
+    painter.canvas.change(explained(update), [painter.canvas, dropdown], dropdown, **LATEST)

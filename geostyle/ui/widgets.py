@@ -1,0 +1,178 @@
+"""Pieces that the tabs share: controls made from settings, picture slots, and text that stays text."""
+
+import base64
+import html
+import inspect
+import io
+import json
+import secrets
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from functools import wraps
+from pathlib import Path
+from typing import Any, TypeVar, cast
+
+import gradio as gr
+from PIL import Image
+
+from ..errors import GeostyleError, InputError
+from ..images import Size, fit_size, load_reduced, resized
+from ..pipeline.aligning import WORKING_SIDE, Reduced
+from ..settings import Settings
+from .hosting import LIGHT, limits, visitor_error
+
+Values = dict[Any, Any]  # From components to their values: what Gradio passes for a set of inputs.
+Listener = TypeVar("Listener", bound=Callable[..., Any])
+CHOICE_NAMES = {
+    "tps": "TPS",
+    "vgg16": "VGG-16",
+    "vgg19": "VGG-19",
+    "match": "Matcher",
+    "sum": "Summed",
+    "hard": "Hard edge",
+}
+
+
+def asset(name: str) -> str:
+    return (Path(__file__).parent / "assets" / name).read_text(encoding="utf-8")
+
+
+def scripted(name: str, value: Any, **options: Any) -> gr.HTML:
+    """A component drawn by assets/NAME.js, in a shadow root, where Gradio's re-rendering cannot reach it."""
+    style = json.dumps(asset("canvas.css"))
+    opening = f"const root = element.firstElementChild.attachShadow({{mode: 'open'}}), style = {style};\n"
+    return gr.HTML(value, html_template="<div></div>", js_on_load=opening + asset(f"{name}.js"), **options)
+
+
+@contextmanager
+def _explaining() -> Iterator[None]:
+    try:
+        yield
+    except GeostyleError as error:
+        raise visitor_error(error) from error
+
+
+def explained(listener: Listener) -> Listener:
+    """Show geostyle's errors to the visitor."""
+
+    @wraps(listener)
+    def stream(*arguments: Any, **keywords: Any) -> Iterator[Any]:
+        with _explaining():
+            yield from listener(*arguments, **keywords)
+
+    return cast(Listener, stream if inspect.isgeneratorfunction(listener) else _explaining()(listener))
+
+
+class Controls(dict[str, Any]):
+    """Components by setting name."""
+
+    def add(self, group: type[Settings], *names: str, **options: Any) -> None:
+        for name in names:
+            spec = group.specs()[name]
+            common = {"value": spec.default, "label": spec.label, "info": spec.help, "interactive": True} | options
+            if spec.choices:
+                self[name] = gr.Radio([(CHOICE_NAMES.get(c, c.capitalize()), c) for c in spec.choices], **common)
+            elif name in ("seed", "dpi", "width_mm"):
+                self[name] = gr.Number(**common)
+            elif spec.between:
+                high = min(spec.between[1], limits().max_size) if name == "size" else spec.between[1]
+                self[name] = gr.Slider(
+                    spec.between[0], high, step=spec.step, **common | {"value": min(spec.default, high)}
+                )
+            else:
+                self[name] = gr.Checkbox(**common) if isinstance(spec.default, bool) else gr.ColorPicker(**common)
+
+    def read(self, values: Values) -> dict[str, Any]:
+        return {name: values[component] for name, component in self.items() if component in values}
+
+    def pick(self, *groups: type[Settings]) -> set[Any]:
+        return {self[name] for group in groups for name in group.specs() if name in self}
+
+
+@dataclass(frozen=True)
+class Upload:
+    file: Path
+    image: Image.Image = field(compare=False, repr=False)  # At the working size
+    size: Size
+    token: str  # Tells the browser's drawings for this picture from those for an earlier one.
+
+    @classmethod
+    def open(cls, path: str | Path) -> "Upload":
+        return cls(Path(path), *load_reduced(path, WORKING_SIDE), secrets.token_hex(8))
+
+    @property
+    def path(self) -> Path:
+        if not self.file.exists():
+            raise InputError(f"{self.file.name} has expired on the server. Drop it in again.")
+        return self.file
+
+    @property
+    def reduced(self) -> Reduced:
+        return self.image, self.size
+
+
+class Slot:
+    """A drop zone that shows its picture. gr.File takes the bytes, since gr.Image misreads many ordinary files."""
+
+    def __init__(self, title: str, hint: str, name: str, visible: bool = True) -> None:
+        self.title, self.hint, self.state = title, hint, gr.State(None)
+        with gr.Column(min_width=96, visible=visible, elem_classes="slot", elem_id=name) as self.column:
+            self.view = gr.HTML(self.show(None)[1])
+            self.file = gr.File(label=title, show_label=False)
+        self.outputs = [self.state, self.view]
+        self.loaded = self.file.upload(
+            explained(lambda path: self.show(Upload.open(path))), self.file, self.outputs, **LIGHT
+        )
+        self.loaded.then(None, None, self.file, js="() => null", api_visibility="private")
+
+    def show(self, upload: Upload | None) -> tuple[Upload | None, str]:
+        body = picture_tag(upload.image, upload.file.name, 360) if upload else f"<span><i>+</i>{self.hint}</span>"
+        return (
+            upload,
+            f"<figure class='{'filled' if upload else 'empty'}'>{body}<figcaption>{self.title}</figcaption></figure>",
+        )
+
+
+class Saver:
+    """A button that makes a file and then downloads it. gr.DownloadButton alone needs the file before the click."""
+
+    def __init__(self, label: str, **options: Any) -> None:
+        self.button, self._file = gr.Button(label, **{"size": "sm"} | options), gr.File(visible=False)
+
+    def on_click(self, make: Callable[..., Path], inputs: Any, queue: dict[str, Any] = LIGHT) -> None:
+        @wraps(make)
+        def as_text(*arguments: Any) -> str:
+            return str(make(*arguments))
+
+        made = self.button.click(explained(as_text), inputs, self._file, **queue)
+        made.success(None, self._file, js=asset("download.js"), api_visibility="private")
+
+
+def shrunk(image: Image.Image, side: int) -> Image.Image:
+    return resized(image, fit_size(image.size, side)) if max(image.size) > side else image
+
+
+def data_uri(image: Image.Image, side: int, kind: str = "jpeg") -> str:
+    shrunk(image, side).save(buffer := io.BytesIO(), kind, quality=88, compress_level=1)
+    return f"data:image/{kind};base64,{base64.b64encode(buffer.getvalue()).decode()}"
+
+
+def picture_tag(image: Image.Image, description: str, side: int) -> str:
+    return f'<img src="{data_uri(image, side)}" alt="{html.escape(description)}">'
+
+
+def figure(image: Image.Image, caption: str, side: int, attributes: str = "") -> str:
+    picture = picture_tag(image, caption, side)
+    return f"<figure {attributes}>{picture}<figcaption>{html.escape(caption)}</figcaption></figure>"
+
+
+def clickable(**options: Any) -> gr.HTML:
+    """HTML whose elements with a data-choice attribute raise `select`."""
+    return gr.HTML(js_on_load=asset("choices.js"), **options)
+
+
+def status_line(text: str, fraction: float | None = None, notes: Iterable[str] = ()) -> str:
+    bar = "" if fraction is None else f"<progress value='{fraction:.3f}'></progress>"
+    listed = "".join(f"<p class='note'>{html.escape(note)}</p>" for note in notes)
+    return f"<div class='status' role='status'>{bar}<p>{html.escape(text)}</p>{listed}</div>"

@@ -1,0 +1,76 @@
+"""What a visitor does with the page."""
+
+from PIL import Image
+from playwright.sync_api import expect
+
+
+def drop(page, slot, path):
+    page.locator(f"#{slot} input[type=file]").set_input_files(path)
+    expect(page.locator(f"#{slot} figure img")).to_have_attribute("alt", path.name)
+
+
+def press(page, name):
+    page.get_by_role("button", name=name, exact=True).click()
+
+
+def unfold(page, name):
+    page.get_by_role("button", name=name).click()
+
+
+def set_number(page, label, value):
+    field = page.locator(f"input[aria-label='number input for {label}']:visible")
+    field.fill(str(value))
+    field.blur()
+
+
+def small_draft(page, size=96):
+    unfold(page, "More settings")
+    set_number(page, "Size", size)
+    page.get_by_label("Draft").check()
+
+
+def paint(page, button="Paint"):
+    press(page, button)
+    expect(page.locator("#status progress")).to_be_visible()
+    expect(page.locator("#status")).to_contain_text("Done:")
+
+
+def download(page, button, within=None):
+    with page.expect_download() as started:
+        press(within or page, button)
+    return started.value.path()
+
+
+def downloaded_image(page, button):
+    return Image.open(download(page, button))
+
+
+def choose_file(page, button, path):
+    with page.expect_file_chooser() as chooser:
+        press(page, button)
+    chooser.value.set_files(path)
+
+
+def choose(page, dropdown, option):
+    page.get_by_label(dropdown).click()
+    page.get_by_role("option", name=option, exact=True).click()
+
+
+def point_on(locator, x, y):
+    locator.scroll_into_view_if_needed()
+    box = locator.bounding_box()
+    return box["x"] + x * box["width"], box["y"] + y * box["height"]
+
+
+def drag(locator, *points):
+    mouse, places = locator.page.mouse, [point_on(locator, *point) for point in points]
+    mouse.move(*places[0])
+    mouse.down()
+    for place in places[1:]:
+        mouse.move(*place, steps=4)
+    mouse.up()
+
+
+def painted_at(canvas, x, y):
+    script = "(c, [x, y]) => [...c.getContext('2d').getImageData(x * c.width, y * c.height, 1, 1).data]"
+    return tuple(canvas.evaluate(script, [x, y]))

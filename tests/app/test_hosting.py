@@ -1,0 +1,101 @@
+import multiprocessing
+import pickle
+import sys
+
+import numpy as np
+import pytest
+from gradio_client import Client, handle_file
+from gradio_client.exceptions import AppError
+from hypothesis import given
+from hypothesis import strategies as st
+from PIL import Image
+
+import geostyle
+from geostyle.device import best_device
+from geostyle.pipeline.stylizing import prepare
+from geostyle.ui.hosting import check_steps, gpu_seconds, paint_frames
+from geostyle.ui.painter import decode_runs, encode_runs
+from geostyle.ui.widgets import Upload
+
+from helpers import QUICK
+
+TINY = Upload(None, Image.new("RGB", (4, 3)), (4, 3), "")
+
+
+@pytest.fixture(scope="module")
+def client(address):
+    return Client(address, verbose=False, analytics_enabled=False)
+
+
+def test_only_four_endpoints_are_public(client):
+    api = client.view_api(return_format="dict")
+    assert sorted(api["named_endpoints"]) == ["/engrave", "/segment", "/stylize", "/warp"]
+    assert not api["unnamed_endpoints"]
+
+
+def test_the_endpoints_work_and_results_carry_no_exif(client, files, tmp_path, portrait):
+    exif = Image.Exif()
+    exif[271], exif[34853] = "Secret camera", {1: "N", 2: (51.0, 30.0, 0.0)}
+    portrait.save(tmp_path / "located.jpg", exif=exif)
+    photo, artwork = handle_file(tmp_path / "located.jpg"), handle_file(files / "artwork.png")
+    warped, warp = client.predict(photo, artwork, {"strength": 0.5}, api_name="/warp")
+    painted = client.predict(photo, artwork, settings=QUICK, api_name="/stylize")
+    mask = client.predict(photo, api_name="/segment")
+    engraved = client.predict(photo, handle_file(mask), {"binary": True, "size": 500}, "tif", api_name="/engrave")
+    assert geostyle.Warp.load(warp).frame_size == Image.open(warped).size
+    assert (max(Image.open(painted).size), Image.open(engraved).size) == (64, (400, 500))
+    assert "hair" in geostyle.load_regions(mask).present
+    assert not any({271, 34853} & set(Image.open(path).getexif()) for path in (warped, painted, mask, engraved))
+
+
+@pytest.mark.parametrize(
+    ("settings", "cause"),
+    [
+        ({"size": 4096}, "allows results of up to 2048"),
+        ({"levels": 9}, "levels must be"),
+        ({"geometry": "cat.png"}, "no setting"),
+    ],
+)
+def test_the_server_enforces_ranges_and_takes_no_paths(client, files, settings, cause):
+    with pytest.raises(AppError, match=cause):
+        client.predict(
+            handle_file(files / "cat.png"), handle_file(files / "cat.png"), settings=settings, api_name="/stylize"
+        )
+
+
+def _paint_in_worker(pickled, results):
+    results.put(pickle.dumps(list(paint_frames(pickle.loads(pickled)))))
+
+
+@pytest.mark.filterwarnings("ignore:.*fork")
+@pytest.mark.skipif(best_device().type != "cpu" or sys.platform != "linux", reason="only a CPU process can fork")
+def test_a_gpu_call_survives_pickling_and_forking(portrait, artwork):
+    painting, context = prepare(portrait, artwork, **QUICK), multiprocessing.get_context("fork")
+    worker = context.Process(
+        target=_paint_in_worker, args=(pickle.dumps(painting), results := context.Queue()), daemon=True
+    )
+    worker.start()
+    last = pickle.loads(results.get(timeout=120))[-1]
+    assert last.fraction == 1 and "recipe" in last.image.info["geostyle"]
+
+
+def test_durations_and_step_limits_follow_the_job(cat, monkeypatch):
+    small, large = (
+        prepare(cat, cat, warp="none", match_parts=False, **options) for options in (QUICK, {"quality": "best"})
+    )
+    assert gpu_seconds(small) < gpu_seconds(large) < 60
+    monkeypatch.setenv("GEOSTYLE_MAX_STEPS", "200")
+    check_steps(small)
+    with pytest.raises(geostyle.InputError, match="200 steps"):
+        check_steps(large)
+
+
+@given(st.lists(st.integers(0, 3), min_size=12, max_size=12))
+def test_runs_round_trip(labels):
+    assert decode_runs(encode_runs(np.array(labels)), TINY).ravel().tolist() == labels
+
+
+@pytest.mark.parametrize("runs", [None, [], [1, 11], [1, 13, 0, -1], [300, 12], ["a", 12], [1, 2**40], {"a": 1}])
+def test_damaged_runs_are_refused(runs):
+    with pytest.raises(geostyle.InputError):
+        decode_runs(runs, TINY)

@@ -1,0 +1,104 @@
+import subprocess
+import sys
+from xml.etree import ElementTree
+
+import pytest
+from PIL import Image
+
+from geostyle import Warp, load_regions
+from geostyle.cli import main
+
+from helpers import difference
+
+QUICK = ["--size", "64", "--quality", "draft", "--levels", "1"]
+
+
+@pytest.fixture
+def run(monkeypatch, capsys, tmp_path):
+    def command(*arguments):
+        monkeypatch.setattr(sys, "argv", ["geostyle", *map(str, arguments)])
+        with pytest.raises(SystemExit) as ended:
+            main()
+        return ended.value.code, capsys.readouterr().err
+
+    monkeypatch.chdir(tmp_path)
+    return command
+
+
+def test_help_loads_nothing_heavy():
+    script = "import atexit, sys; atexit.register(lambda: print({'torch', 'gradio', 'numpy'} & set(sys.modules)))"
+    script += "; import geostyle.__main__"
+    output = subprocess.run(
+        [sys.executable, "-c", script, "stylize", "--help"], capture_output=True, text=True, check=True
+    ).stdout
+    assert "--stroke-scale" in output and output.endswith("set()\n")
+
+
+def test_a_batch_goes_on_past_a_bad_file_and_replaces_nothing(run, files, tmp_path):
+    (tmp_path / "cat_artwork.png").write_text("earlier work")
+    code, errors = run("stylize", files / "notes.jpg", files / "cat.png", files / "artwork.png", *QUICK)
+    assert code == 1 and "notes.jpg is not a picture" in errors
+    assert (tmp_path / "cat_artwork.png").read_text() == "earlier work"
+    assert max(Image.open(tmp_path / "cat_artwork-2.png").size) == 64
+
+
+def test_several_styles_and_a_recipe(run, files, tmp_path):
+    styles = ["--style", files / "artwork.png", "--style", files / "cat.png"]
+    assert run("stylize", files / "portrait.png", *styles, "-o", "out", "--alpha", 0.3, "--no-mirror", *QUICK)[0] == 0
+    assert (
+        run(
+            "stylize", files / "portrait.png", files / "cat.png", "--recipe", "out/portrait_cat.png", "-o", "again.png"
+        )[0]
+        == 0
+    )
+    assert difference(Image.open("again.png"), Image.open("out/portrait_cat.png")) == 0
+
+
+@pytest.mark.parametrize(
+    ("output", "cause"),
+    [("cat.png", "one of the inputs"), ("notes.jpg/out.png", "Cannot write"), ("a.doc", "must end in")],
+)
+def test_bad_outputs_are_refused_before_the_work(run, files, output, cause):
+    assert cause in run("stylize", files / "cat.png", files / "notes.jpg", "-o", files / output)[0]
+
+
+def test_a_saved_warp_runs_again(run, files):
+    assert (
+        run(
+            "warp",
+            files / "portrait.png",
+            files / "artwork.png",
+            "-o",
+            "a.png",
+            "--save-warp",
+            "w.json",
+            "--morph",
+            "m.webp",
+        )[0]
+        == 0
+    )
+    assert run("warp", files / "portrait.png", "--load-warp", "w.json", "-o", "b.png")[0] == 0
+    assert difference(Image.open("a.png"), Image.open("b.png")) == 0
+    assert Warp.load("w.json").frame_size == Image.open(files / "artwork.png").size
+    assert Image.open("m.webp").n_frames > 10
+
+
+def test_segment_and_engrave(run, files):
+    assert run("segment", files / "portrait.png")[0] == 0
+    assert "hair" in load_regions("portrait.mask.png").present
+    assert (
+        run(
+            "engrave",
+            files / "portrait.png",
+            "-o",
+            "out.svg",
+            "--region",
+            "hair=blank",
+            "--region",
+            "skin=hand:durer,angle:20",
+        )[0]
+        == 0
+    )
+    layers = {layer.get("data-name"): layer for layer in ElementTree.parse("out.svg").getroot()}
+    assert len(layers["skin"][0].get("d")) > 10000
+    assert "No face" in run("engrave", files / "cat.png")[1]

@@ -1,0 +1,135 @@
+import os
+import shutil
+import subprocess
+from itertools import combinations
+from xml.etree import ElementTree
+
+import numpy as np
+import pytest
+import torch
+from PIL import Image
+from safetensors.torch import save_file
+
+from geostyle import Cut, InputError, Regions, engrave
+from geostyle.device import CPU
+from geostyle.files import shipped
+from geostyle.intaglio.network import Engraver
+from geostyle.pipeline.engraving import open_engraver
+from geostyle.regions import PORTRAIT_NAMES
+
+from helpers import difference
+
+SMALL = {"fineness": 0.5, "size": 384}
+
+
+@pytest.fixture(scope="module")
+def engraving(portrait, portrait_regions):
+    return engrave(portrait, portrait_regions, binary=True, **SMALL)
+
+
+def flat(region, grey=150, **options):
+    regions = Regions(np.full((64, 64), PORTRAIT_NAMES.index(region)))
+    return np.array(engrave(Image.new("L", (64, 64), grey), regions, **SMALL | options).image, float)[64:-64, 64:-64]
+
+
+def spectrum(pixels):
+    power = np.abs(np.fft.fft2(pixels - pixels.mean())).reshape(64, 4, 64, 4).sum((1, 3))
+    return power / np.linalg.norm(power)
+
+
+def test_hair_skin_and_body_get_different_marks_on_one_grey():
+    marks = [flat(region) for region in ("hair", "skin", "body")]
+    assert all(pixels.std() > 60 for pixels in marks)
+    assert all((spectrum(a) * spectrum(b)).sum() < 0.5 for a, b in combinations(marks, 2))
+
+
+@pytest.mark.parametrize("name", ["guided", "classic"])
+def test_the_shipped_networks_tell_regions_apart_without_the_guides_help(name):
+    network, labels = open_engraver(name, CPU), torch.zeros(1, 64, 64, dtype=torch.long)
+    inputs = torch.zeros(1, 4 if network.guided else 1, 64, 64)
+    inputs[:, -1] = torch.arange(64.0).cos() * (1 if network.guided else 0.1)
+    outputs = [network(inputs, labels, {0: (PORTRAIT_NAMES.index(role), 0)}) for role in ("hair", "skin", "body")]
+    assert all((a - b).abs().mean() > 0.02 for a, b in combinations(outputs, 2))
+
+
+def test_the_hands_differ():
+    hands = open_engraver("guided", CPU).hands
+    assert len(hands) >= 3
+    assert all(np.abs(a - b).mean() > 4 for a, b in combinations([flat("skin", hand=hand) for hand in hands], 2))
+
+
+def test_lines_swell_with_the_tone():
+    means = [flat("skin", grey).mean() for grey in (40, 110, 180, 250)]
+    assert means == sorted(means) and means[0] < 90 and 200 < means[-1] < 254
+
+
+def test_a_cut_sets_angle_spacing_and_darkness():
+    def peak(pixels):
+        power = np.abs(np.fft.rfft2(pixels - pixels.mean()))
+        row, column = np.unravel_index(power.argmax(), power.shape)
+        return complex(np.fft.fftfreq(256)[row], column / 256)
+
+    plain, changed = flat("skin", 190), flat("skin", 190, cuts={"skin": Cut(angle=30, spacing=1.5, darkness=0.3)})
+    assert abs(peak(plain) / peak(changed)) == pytest.approx(1.5, rel=0.06)
+    assert np.degrees(np.angle(peak(changed) / peak(plain))) == pytest.approx(30, abs=3)
+    assert changed.mean() < plain.mean() - 8
+
+
+@pytest.mark.parametrize("options", [{}, {"merge": "hard"}, {"engraver": "classic"}])
+def test_background_and_blank_regions_are_bare_paper(portrait, portrait_regions, options):
+    result = engrave(portrait, portrait_regions, cuts={"hair": Cut(blank=True)}, **SMALL, **options)
+    pixels, labels = np.array(result.image), result.regions.at(result.image.size).numpy()
+    assert pixels[np.isin(labels, (0, 8))].mean() > 253
+    assert pixels[labels == 11].mean() < 200
+
+
+def test_the_plain_transformer_is_the_same_class_with_one_region():
+    network, inputs = Engraver(["plate"], guided=False, by_region=False).eval(), torch.rand(1, 1, 32, 32)
+    hair, skin = (network(inputs, torch.zeros(1, 32, 32), {0: (role, 0)}) for role in (8, 1))
+    assert torch.equal(hair, skin) and hair.shape == inputs.shape
+
+
+def test_every_format_has_the_physical_size(engraving, tmp_path):
+    for name in ("a.png", "a.tif", "a.svg"):
+        engraving.save(tmp_path / name, width_mm=50.8, dpi=600)
+    for name in ("a.png", "a.tif"):
+        with Image.open(tmp_path / name) as image:
+            assert (image.mode, image.size, round(image.info["dpi"][0])) == ("1", (1200, 1500), 600)
+    root = ElementTree.parse(tmp_path / "a.svg").getroot()
+    assert (root.get("width"), root.get("height")) == ("50.800mm", "63.500mm")
+    assert {"skin", "hair", "body"} <= {layer.get("data-name") for layer in root}
+
+
+@pytest.mark.skipif(not shutil.which("rsvg-convert") and not os.environ.get("CI"), reason="needs librsvg")
+def test_the_rasterised_svg_matches_the_1_bit_png(engraving, tmp_path):
+    engraving.save(tmp_path / "a.svg")
+    subprocess.run(
+        ["rsvg-convert", "-b", "white", "-w", "1200", "-h", "1500", "-o", "a.png", "a.svg"], cwd=tmp_path, check=True
+    )
+    traced = np.array(Image.open(tmp_path / "a.png").convert("L")) > 127
+    assert (traced == np.array(engraving.draw((1200, 1500), True))).mean() > 0.975
+
+
+def test_a_large_print_has_the_previews_lines(engraving):
+    large = engraving.draw((3280, 4100), True).convert("L").reduce(10)
+    assert difference(large, engraving.draw((328, 410), False)) < 5
+
+
+def test_own_region_names_stay_text_and_colours_are_used(cat, tmp_path):
+    name = '<b>"sky" & sea'
+    regions = Regions(np.ones((300, 451), int), ("background", name))
+    result = engrave(cat, regions, ink="navy", paper="#fff8e0", binary=True, **SMALL)
+    assert {colour for _, colour in result.image.convert("RGB").getcolors()} == {(0, 0, 128), (255, 248, 224)}
+    result.save(tmp_path / "a.svg")
+    assert [layer.get("data-name") for layer in ElementTree.parse(tmp_path / "a.svg").getroot()] == ["paper", name]
+
+
+def test_damaged_and_foreign_engravers_are_refused(tmp_path):
+    (tmp_path / "cut.safetensors").write_bytes(
+        (shipped("weights") / "engraver_guided.safetensors").read_bytes()[:90000]
+    )
+    save_file({"x": torch.zeros(1)}, tmp_path / "foreign.safetensors")
+    causes = {tmp_path / "cut.safetensors": "damaged", tmp_path / "foreign.safetensors": "not a geostyle engraver"}
+    for path, cause in (causes | {shipped("weights") / "parser.safetensors": "not a geostyle engraver"}).items():
+        with pytest.raises(InputError, match=cause):
+            open_engraver(path)

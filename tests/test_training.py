@@ -1,0 +1,91 @@
+from itertools import islice
+
+import pytest
+import torch
+from PIL import Image, ImageOps
+
+from geostyle import InputError, align, engrave
+from geostyle.device import CPU
+from geostyle.geometry.regressor import transform_points
+from geostyle.progress import finish
+from geostyle.segmentation.parser import load_parser
+from geostyle.settings import EngraverTraining, ParserTraining, WarpTraining
+from geostyle.training.engraver import train_engraver
+from geostyle.training.loop import fit
+from geostyle.training.parser import train_parser
+from geostyle.training.plates import prepare_plate
+from geostyle.training.warp import train_warp
+from geostyle.training.warp_views import GRID, Views, random_parameters
+
+from helpers import difference
+
+
+@pytest.fixture
+def photos(tmp_path, portrait, portrait_regions):
+    (folder := tmp_path / "photos").mkdir()
+    for name, image in (("a", portrait), ("b", ImageOps.grayscale(portrait))):
+        image.save(folder / f"{name}.jpg")
+        portrait_regions.save(folder / f"{name}.mask.png")
+    (folder / "broken.jpg").write_text("Not a picture.")
+    return folder
+
+
+def test_a_resumed_run_ends_where_an_unbroken_one_does(tmp_path):
+    def run(name, stop=None):
+        torch.manual_seed(0)
+        network = torch.nn.Conv2d(2, 2, 3).to(memory_format=torch.channels_last)
+        job = fit(
+            "",
+            network,
+            lambda: {"loss": network(torch.randn(1, 2, 5, 5)).square().mean()},
+            dict,
+            steps=40,
+            rate=0.01,
+            resume=tmp_path / name,
+        )
+        return [record.step for record in islice(job, stop)], network.weight
+
+    run("broken", 11)
+    steps, weight = run("broken")
+    assert steps[0] == 11
+    torch.testing.assert_close(weight, run("whole")[1])
+
+
+@pytest.mark.parametrize("kind", ["affine", "tps"])
+def test_a_pairs_truth_joins_its_two_views(kind):
+    torch.manual_seed(0)
+    parameters = random_parameters(kind, 2)
+    content, geometry, truth = Views(kind, torch.arange(2)[None], parameters[None]).pairs(8)
+    errors = transform_points(kind, parameters[content], truth) - transform_points(kind, parameters[geometry], GRID)
+    assert errors.norm(dim=2).mean() < 0.005
+
+
+def test_trained_regressors_load(files, tmp_path, cat):
+    last = finish(train_warp(files, tmp_path, WarpTraining(steps=3, views=2, painted=0.5)))
+    assert "held-out loss" in last.figures
+    assert align(cat, cat, method="regressor", weights=tmp_path).tps.frame_size == cat.size
+    assert not list(tmp_path.glob("*.resume"))
+
+
+def test_the_parser_learns(photos, tmp_path):
+    records = list(train_parser(photos, tmp_path / "parser.safetensors", ParserTraining(steps=12, samples=4)))
+    assert records[-1].figures["entropy"] < records[4].figures["entropy"]
+    assert load_parser(tmp_path / "parser.safetensors").full_size[1].weight.device == CPU
+
+
+@pytest.mark.parametrize("guided", [True, False])
+def test_an_own_engraver_trains_and_engraves(photos, tmp_path, portrait, portrait_regions, guided):
+    engrave(portrait, portrait_regions, size=700).save(tmp_path / "mine.png")
+    output = tmp_path / "own.safetensors"
+    finish(train_engraver(tmp_path / "mine.png", photos, output, EngraverTraining(steps=2, guided=guided)))
+    result = engrave(portrait, portrait_regions, engraver=output, hand="mine").image
+    assert difference(result, Image.open(tmp_path / "own.sample.png")) < 25
+
+
+def test_plates_are_scaled_to_the_guides_period():
+    lines = Image.fromarray(
+        (127 + 120 * (torch.arange(480.0) * torch.pi / 6).cos()).byte().expand(480, 480).contiguous().numpy()
+    )
+    assert prepare_plate("plate", lines.convert("RGB"), None).grey.shape[-1] == pytest.approx(240, rel=0.03)
+    with pytest.raises(InputError, match="no engraved lines"):
+        prepare_plate("plate", Image.new("RGB", (200, 200), "grey"), None)
