@@ -35,7 +35,7 @@ def save_result(image: Image.Image, path: FilePath) -> None:
     path = check_output(path, RESULT_SUFFIXES)
     recipe = read_text(image, path.name)
     with replacing(path) as scratch:
-        quality = {"quality": 95} if path.suffix.lower() in (".jpg", ".jpeg", ".webp") else {}
+        quality: dict[str, Any] = {"quality": 95} if path.suffix.lower() in (".jpg", ".jpeg", ".webp") else {}
         image.save(scratch, pnginfo=png_text(recipe) if recipe else None, compress_level=3, **quality)
 
 

@@ -170,7 +170,7 @@ class Cut(Settings):
 
 @dataclass(frozen=True)
 class EngraverTraining(Settings):
-    steps: int = setting(2500, "Steps", "Batches of 4 crops.", between=(1, 10**7))
+    steps: int = setting(1500, "Steps", "Batches of 4 crops.", between=(1, 10**7))
     guided: bool = setting(True, "Line guide", "Without it, training follows the paper's recipe.")
     by_region: bool = setting(True, "By region", "Without it, one style serves all regions: the plain transformer.")
 

@@ -12,6 +12,8 @@ from torch import Tensor
 from .errors import RenderError
 from .images import Size, resized
 
+Box = tuple[slice, slice]  # rows, columns
+
 
 def to_tensor(image: Image.Image, size: Size | None = None) -> Tensor:
     """An 8-bit picture as (1, C, H, W), resized on the way if a size is given."""
@@ -68,11 +70,17 @@ def blur(pixels: Tensor, sigma: float) -> Tensor:
         width, height = size_of(pixels)
         small = resize(pixels, (math.ceil(width * 3 / sigma), math.ceil(height * 3 / sigma)), "bilinear")
         return resize(blur(small, 2.95), (width, height), "bilinear")
-    radius, channels = math.ceil(3 * sigma), pixels.shape[1]
-    taps = torch.arange(-radius, radius + 1).div(sigma).square().mul(-0.5).softmax(0).to(pixels)
+    radius = math.ceil(3 * sigma)
+    taps = torch.arange(-radius, radius + 1).div(sigma).square().mul(-0.5).softmax(0).tolist()
     pixels = F.pad(pixels, (radius,) * 4, mode="replicate")
-    pixels = F.conv2d(pixels, taps.view(1, 1, 1, -1).repeat(channels, 1, 1, 1), groups=channels)
-    return F.conv2d(pixels, taps.view(1, 1, -1, 1).repeat(channels, 1, 1, 1), groups=channels)
+    # Shifted sums: on one to three channels they are several times quicker than a convolution.
+    for axis in (2, 3):
+        length = pixels.shape[axis] - 2 * radius
+        total = pixels.narrow(axis, 0, length) * taps[0]
+        for shift, tap in enumerate(taps[1:], 1):
+            total.add_(pixels.narrow(axis, shift, length), alpha=tap)
+        pixels = total
+    return pixels
 
 
 def luminance(pixels: Tensor) -> Tensor:
@@ -91,7 +99,7 @@ def fill_smoothly(pixels: Tensor, known: Tensor) -> Tensor:
     return torch.lerp(resize(blur(coarse, 0.8), (width, height), "bilinear"), pixels, known)
 
 
-def bounding_box(mask: Tensor, margin: int = 0) -> tuple[slice, slice] | None:
+def bounding_box(mask: Tensor, margin: int = 0) -> Box | None:
     """The rows and columns that hold an (H, W) boolean mask; None if it is empty."""
     rows, columns = (mask.any(axis).nonzero().flatten().tolist() for axis in (1, 0))
     if not rows:
@@ -101,3 +109,13 @@ def bounding_box(mask: Tensor, margin: int = 0) -> tuple[slice, slice] | None:
         slice(max(0, rows[0] - margin), min(height, rows[-1] + 1 + margin)),
         slice(max(0, columns[0] - margin), min(width, columns[-1] + 1 + margin)),
     )
+
+
+def scale_box(box: Box, factor: float, within: Box | None = None) -> Box:
+    """The same area on a finer or coarser grid, counted from the corner of `within` if that is given."""
+    origins = (within[0].start, within[1].start) if within else (0, 0)
+    rows, columns = (
+        slice(math.floor((span.start - origin) * factor), math.ceil((span.stop - origin) * factor))
+        for span, origin in zip(box, origins, strict=True)
+    )
+    return rows, columns

@@ -1,7 +1,10 @@
+from itertools import islice
+
 import pytest
 import torch
 from hypothesis import given
 from hypothesis import strategies as st
+from torch.utils._python_dispatch import TorchDispatchMode
 
 from geostyle.backbones.vgg import load_vgg
 from geostyle.device import CPU
@@ -12,7 +15,9 @@ from geostyle.texture.colour import match_colours
 from geostyle.texture.lbfgs import Lbfgs
 from geostyle.texture.objective import CONTENT_LAYER, STYLE_LAYERS, GramMeter, Labels, Objective
 from geostyle.texture.schedule import plan_levels
+from geostyle.texture.targets import Swatch
 from geostyle.texture.tiles import cut_tiles
+from geostyle.texture.transfer import RegionPlan, TextureJob, transfer_texture
 
 seeds = st.integers(0, 10**6)
 
@@ -58,6 +63,21 @@ def test_the_loss_is_equation_5(cat, artwork):
     texture = sum((gram(result[layer]) - gram(style[layer])).square().mean() for layer in STYLE_LAYERS)
     expected = 0.7 * 1e6 * texture + 2 * (result[CONTENT_LAYER] - photo[CONTENT_LAYER]).square().mean()
     assert evaluate(cat, artwork, (48, 32))[0] == pytest.approx(expected, rel=1e-4)
+
+
+def test_a_step_never_reads_a_value_on_the_host(cat, artwork):
+    class Recorder(TorchDispatchMode):
+        def __torch_dispatch__(self, operation, types, args=(), kwargs=None):
+            seen.add(operation.__name__.split(".")[0])
+            return operation(*args, **(kwargs or {}))
+
+    plan = RegionPlan(torch.tensor([[0, 1]]), (Swatch(artwork), Swatch(cat)))
+    job, seen = transfer_texture(TextureJob(to_tensor(cat, (48, 32)), artwork, TextureSettings(levels=1), plan)), set()
+    next(job)
+    with Recorder():
+        list(islice(job, 3))
+    assert "threshold_backward" in seen
+    assert not seen & {"_local_scalar_dense", "nonzero", "bincount", "_linalg_check_errors"}
 
 
 def test_one_full_mask_equals_no_mask(cat, artwork):

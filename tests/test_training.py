@@ -45,7 +45,7 @@ def test_a_resumed_run_ends_where_an_unbroken_one_does(tmp_path):
         )
         return [record.step for record in islice(job, stop)], network.weight
 
-    run("broken", 11)
+    run("broken", 12)
     steps, weight = run("broken")
     assert steps[0] == 11
     torch.testing.assert_close(weight, run("whole")[1])

@@ -5,9 +5,11 @@ Runs in an environment of its own, since MediaPipe needs an older NumPy:
     pip install mediapipe==0.10.21
     python tools/find_faces.py OUT_DIR PICTURE_DIR...
 
-Writes a crop around each face as NAME.jpg, with NAME.npz beside it.
+Writes a crop around each face as NAME.jpg, with NAME.npz beside it. Pictures with no person at all are copied to
+OUT_DIR/backdrops.
 """
 
+import shutil
 import sys
 from pathlib import Path
 
@@ -19,7 +21,8 @@ SMALLEST_FACE, SIDE = 42, 640
 
 
 def main(out: Path, folders: list[Path]) -> None:
-    out.mkdir(parents=True, exist_ok=True)
+    (out / "backdrops").mkdir(parents=True, exist_ok=True)
+    pose = mp.solutions.pose.Pose(static_image_mode=True, min_detection_confidence=0.35)
     detector = mp.solutions.face_detection.FaceDetection(model_selection=1, min_detection_confidence=0.6)
     mesh = mp.solutions.face_mesh.FaceMesh(static_image_mode=True, refine_landmarks=True)
     segmenter = mp.solutions.selfie_segmentation.SelfieSegmentation(model_selection=0)
@@ -29,6 +32,8 @@ def main(out: Path, folders: list[Path]) -> None:
             face.location_data.relative_bounding_box for face in detector.process(np.array(image)).detections or []
         ]
         if not boxes:
+            if not pose.process(np.array(image)).pose_landmarks:
+                shutil.copyfile(path, out / "backdrops" / path.name)
             continue
         box = max(boxes, key=lambda box: box.width)
         width = box.width * image.width

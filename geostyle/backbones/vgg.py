@@ -62,6 +62,7 @@ class Vgg:
 
 @cache
 def load_vgg(name: str, device: torch.device, dtype: torch.dtype | None = None) -> Vgg:
+    torch.backends.cudnn.deterministic = True  # Or the same seed would not give the same picture on CUDA.
     return Vgg(name, read_weights(REPOS[name], "features."), device, dtype or fast_dtype(device))
 
 

@@ -101,7 +101,7 @@ def warp(
     """Reshape photos like artworks, without repainting. With --load-warp, give only photos."""
     from ..metadata import RESULT_SUFFIXES, save_result
 
-    jobs = [(photo,) for photo in expand(pictures)] if load_warp else _pair_up(pictures, geometry)
+    jobs: list[Job] = [(photo,) for photo in expand(pictures)] if load_warp else _pair_up(pictures, geometry)
     _check_extras(jobs, [load_warp], output, save_warp, morph)
     shaping, aligning = WarpSettings.taken_from(settings), AlignSettings.taken_from(settings)
 

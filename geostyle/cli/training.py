@@ -36,7 +36,7 @@ def warp(
 def parser(
     portraits: Annotated[Path, typer.Argument(help="A folder of portraits, each with NAME.mask.png beside it.")],
     output: Weights = Path("parser.safetensors"),
-    backdrops: Annotated[Path | None, typer.Option(help="A folder of photos without faces.")] = None,
+    backdrops: Annotated[Path | None, typer.Option(help="A folder of photos without people.")] = None,
     **settings: Any,
 ) -> None:
     """Train the portrait parser."""

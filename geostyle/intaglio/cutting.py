@@ -9,25 +9,43 @@ from ..device import fast_precision
 from ..errors import InputError
 from ..regions import PORTRAIT_NAMES
 from ..settings import Cut, EngraveSettings
-from ..tensors import resize, size_of
+from ..tensors import blur, resize, size_of
 from .guide import PERIOD, draw_guide, presence, tone
 from .network import Engraver
 from .sitter import Sitter
 
-FREEDOM = (0.2, 0.2, 0.2)  # How far the network may change the width of lines, crossings and dots.
+FREEDOM = (0.05, 0.45, 0.16, 0.9)  # How far the network may change each part of the weave.
 HAIRLINE = 0.045  # Marks thinner than this share of a period would print as dust.
 
 
-def adjusted_widths(widths: Tensor, output: Tensor) -> Tensor:
-    """The bound matters: left free, the network smooths the lines away. Solid ink and bare paper stay as they are."""
-    room = (4 * widths[:, :1]).clamp(0, 1) * (5 * (1 - widths[:, :1])).clamp(0, 1)
-    return widths + room * output.tanh() * output.new_tensor(FREEDOM).view(1, 3, 1, 1)
+def network_input(weave: Tensor) -> Tensor:
+    """From the weave, or from the darkness alone for an engraver with no guide."""
+    return torch.cat([2 - 4 * weave[:, :1].clamp(0, 1), 3 * weave[:, 1:]], 1)
+
+
+def mark_widths(weave: Tensor, output: Tensor, flick_wave: Tensor) -> Tensor:
+    """The inked share of a period for lines, crossings and dots, at the wave's size.
+
+    The network only changes the mix, smoothly and within bounds, and lines take up the rest of the tone. Left free to
+    touch single pixels, it lowers its loss with grain and moire.
+    """
+    changes = blur(output.tanh(), 2) * output.new_tensor(FREEDOM).view(1, -1, 1, 1)
+    darkness, crossings, dots, flicks = (weave + changes).split(1, 1)
+    darkness = torch.lerp(weave[:, :1], darkness, (5 * weave[:, :1]).clamp(0, 1))  # Highlights keep their ink.
+    ink = darkness.clamp(0, 1)
+    crossings = ink * crossings.clamp(0, 0.6)
+    crossings = crossings * ((crossings - HAIRLINE) / HAIRLINE + 0.5).clamp(0, 1)
+    dots = dots.clamp(0, 0.24) * (1 - ((ink - 0.33) / 0.22).square()).clamp_min(1e-6).sqrt()
+    lines = 1 - (1 - darkness + 1.57 * dots.square()) / (1 - crossings)
+    flicks = flicks.clamp(0, 1.3) * torch.minimum(lines, 0.6 - lines).clamp_min(0)
+    widths = resize(torch.cat([lines, crossings, dots, flicks], 1), size_of(flick_wave), "bilinear")
+    return torch.cat([widths[:, :1].addcmul(widths[:, 3:], flick_wave), widths[:, 1:3]], 1)
 
 
 def soft_ink(waves: Tensor, widths: Tensor) -> Tensor:
     """The inked share of each pixel, differentiably: what `cut_plate`'s marks look like at one sample a pixel."""
     distance = waves.clamp(-1, 1).acos() / math.pi
-    widths = torch.nn.functional.softplus(widths, beta=40)
+    widths = widths.clamp_min(0)
     covered = ((widths - distance) * PERIOD / 2 + 0.5).clamp(0, 1) - ((-widths - distance) * PERIOD / 2 + 0.5).clamp(
         0, 1
     )
@@ -42,21 +60,25 @@ def cut_plate(sitter: Sitter, cuts: list[Cut], engraver: Engraver, settings: Eng
         if not cut.blank
     }
 
-    def run(inputs: Tensor) -> Tensor:
+    def run(weave: Tensor) -> Tensor:
         device = next(engraver.parameters()).device
         with torch.no_grad(), fast_precision(device):
-            output = engraver(inputs.to(device), sitter.labels[None].to(device), styles, settings.merge == "hard")
-        return resize(output.cpu().contiguous(), size_of(sitter.fine_labels), "bilinear")
+            output = engraver(
+                network_input(weave).to(device), sitter.labels[None].to(device), styles, settings.merge == "hard"
+            )
+        return output.cpu().contiguous()
 
     if not engraver.guided:
-        darkness = run(2 - 4 * tone(sitter, cuts).clamp(0, 1)).neg().sigmoid()
+        darkness = resize(run(tone(sitter, cuts)), size_of(sitter.fine_labels)).neg().sigmoid()
         return (darkness * presence(sitter, cuts, settings.vignette) - 0.5)[0, 0]
     guide = draw_guide(sitter, cuts, settings.vignette)
-    widths = adjusted_widths(guide.widths, run(guide.network_input())).mul_(guide.presence)
+    widths = mark_widths(guide.weave, run(guide.weave), guide.waves[:, 3:]).mul_(guide.presence)
     # Comparing cosines, not distances, keeps the field smooth at a mark's centre, so it enlarges without beading.
     level = widths.clamp(0, 1).mul_(math.pi).cos_()
     level += (HAIRLINE - widths).clamp_(0, HAIRLINE).mul_(3) - (widths - 0.93).clamp_(min=0).mul_(2)
-    return torch.maximum((guide.waves - level).amax(1), (guide.strokes - 2 * (1 - guide.presence))[0].clamp(max=1))[0]
+    return torch.maximum(
+        (guide.waves[:, :3] - level).amax(1), (guide.strokes - 2 * (1 - guide.presence))[0].clamp(max=1)
+    )[0]
 
 
 def _hand(engraver: Engraver, cut: Cut) -> int:

@@ -1,7 +1,7 @@
 """The line guide. Not in the paper: a small network cannot invent long, even lines, so it is handed them.
 
-There are three layers of marks: lines, crossings and dots. Each is a wave, whose crests are the marks' centres, and
-a width, which is the share of the wave's period that is inked.
+There are three layers of marks: lines, crossings and dots. Each is a wave, whose crests are the marks' centres. A
+fourth wave breaks lines into flicks. The weave says, from place to place, how much of each to use.
 """
 
 import math
@@ -14,7 +14,7 @@ from cachetools import LRUCache, cached
 from torch import Tensor
 
 from ..settings import Cut
-from ..tensors import blur, bounding_box, pixel_grid, resize, size_of
+from ..tensors import blur, bounding_box, pixel_grid, resize, scale_box, size_of
 from .sitter import FACE, HEAD, ZOOM, Sitter
 from .strands import CELL, strand_normals, strand_phase
 
@@ -30,6 +30,7 @@ class Weave:
     flicks: float = 0.0  # How far light lines break into dashes.
     dots: float = 0.0  # Size of the dots between the lines of half-tones.
     crispness: float = 0.5  # Gain on fine detail.
+    depth: float = 0.0  # Added to the region's darkness setting.
     lightest: float = 0.075  # Highlights keep this much ink, or they would burn out.
 
 
@@ -39,9 +40,9 @@ WEAVES = {
     **dict.fromkeys(("skin", "nose", "ears"), _SKIN),
     "glasses": Weave(14, 0.84, flicks=0.8, crispness=0.7),
     "eye": Weave(0, 0.62, crossing_from=0.5, crispness=0.9, lightest=-0.25),
-    "brows": Weave(14, 0.84, crossing_from=0.25, crispness=0.7),
-    "lips": Weave(14, 0.84, crossing_from=0.4, crispness=0.7, lightest=-0.05),
-    "hair": Weave(None, 0.84, crossing_from=1, crispness=0.9),
+    "brows": Weave(14, 0.84, crossing_from=0.25, crispness=0.7, depth=0.2),
+    "lips": Weave(14, 0.84, crossing_from=0.4, crispness=0.7, depth=0.35, lightest=-0.04),
+    "hair": Weave(None, 0.84, crossing=12, flicks=0.4, crispness=0.9),
     "headwear": Weave(-25, 1.1, crossing=70, crossing_from=0.25),
     "accessory": Weave(60, 0.7, crossing_from=0.5, crispness=1.3, lightest=0),
     "body": Weave(-38, 1.1, crossing=74, crossing_from=0.18, crispness=0.4, lightest=0.05),
@@ -50,22 +51,17 @@ WEAVES = {
 
 @dataclass(frozen=True)
 class Guide:
-    darkness: Tensor  # (1, 1, H, W): the share of the paper that should be inked
-    waves: Tensor  # (1, 3, H * ZOOM, W * ZOOM), from -1 to 1
-    widths: Tensor  # The same shape
+    weave: Tensor  # (1, 4, H, W): darkness, the share of it that crossings carry, dot size and flick depth
+    waves: Tensor  # (1, 4, H * ZOOM, W * ZOOM), from -1 to 1: lines, crossings, dots and flicks
     strokes: Tensor  # (1, 1, H * ZOOM, W * ZOOM): positive where a feature is drawn in solid ink
     presence: Tensor  # (1, 1, H * ZOOM, W * ZOOM): falls to 0 where the paper stays bare
-
-    def network_input(self) -> Tensor:
-        return torch.cat([2 - 4 * self.darkness, F.avg_pool2d(self.waves, ZOOM)], 1)
 
 
 def draw_guide(sitter: Sitter, cuts: list[Cut], vignette: bool) -> Guide:
     """`cuts` has one entry for each of the sitter's labels."""
     weaves = [WEAVES[role] for role in sitter.roles]
     darkness = tone(sitter, cuts)
-    fine_size = size_of(sitter.fine_labels)
-    waves, flicks = torch.zeros(1, 3, *fine_size[::-1]), torch.zeros(1, 1, *fine_size[::-1])
+    waves = torch.zeros(1, 4, *sitter.fine_labels.shape)
     groups: dict[tuple[float | None, float, float, float], list[int]] = {}
     for label, (weave, cut) in enumerate(zip(weaves, cuts, strict=True)):
         if not cut.blank:  # Regions that are cut alike share one wave, so lines run on across their borders.
@@ -75,18 +71,16 @@ def draw_guide(sitter: Sitter, cuts: list[Cut], vignette: bool) -> Guide:
     for pattern, labels in groups.items():
         if drawn := _pattern(sitter, tuple(labels), *pattern):
             area, mask, values = drawn
-            waves[area] = torch.where(mask, values[:, :3], waves[area])
-            flicks[area] = torch.where(mask, values[:, 3:], flicks[area])
-    crossing_from, dots, flick = (
+            waves[area] = torch.where(mask, values, waves[area])
+    start, dots, flicks = (
         _spread(sitter, [getattr(w, name) for w in weaves]) for name in ("crossing_from", "dots", "flicks")
     )
-    crossings = (0.75 * (darkness - crossing_from)).clamp(0, 0.5)
-    dots = dots * (1 - ((darkness - 0.36) / 0.17).square()).clamp_min(0).sqrt()
-    lines = 1 - (1 - darkness + 1.57 * dots.square()) / (1 - crossings)
-    flick = flick * darkness.clamp_min(0) * (1.5 - darkness / 0.22).clamp(0, 1.3)
-    widths = resize(torch.cat([lines, crossings, dots, flick], 1), fine_size, "bilinear")
-    widths[:, :1].addcmul_(widths[:, 3:], flicks)
-    return Guide(darkness.clamp(0, 1), waves, widths[:, :3], strokes(sitter), presence(sitter, cuts, vignette))
+    crossings = 0.75 * (1 - start / darkness.clamp_min(0.01)).clamp_min(0)
+    crossings -= 2 * _spread(sitter, [weave.angle is None for weave in weaves])  # Crossed strands look like mesh.
+    flicks *= (1.5 - darkness / 0.22).clamp(0, 1.3)
+    return Guide(
+        torch.cat([darkness, crossings, dots, flicks], 1), waves, strokes(sitter), presence(sitter, cuts, vignette)
+    )
 
 
 def tone(sitter: Sitter, cuts: list[Cut]) -> Tensor:
@@ -98,7 +92,9 @@ def tone(sitter: Sitter, cuts: list[Cut]) -> Tensor:
     detail = blur(grey, 0.8) - blur(grey * inked, 3.5) / blur(inked, 3.5)
     crispness = _spread(sitter, [weave.crispness for weave in weaves])
     shaped = (grey + (0.3 + 0.35 * face + 0.6 * blur(sitter.mask("hair"), 3)) * form + crispness * detail).clamp(0, 1)
-    shaped = shaped ** _spread(sitter, [2.5**cut.darkness for cut in cuts])
+    shaped = shaped ** _spread(
+        sitter, [2.5 ** (cut.darkness + weave.depth) for cut, weave in zip(cuts, weaves, strict=True)]
+    )
     lightest = _spread(sitter, [weave.lightest for weave in weaves])
     return torch.lerp(0.86 + 0.2 * blur(sitter.mask("eye"), 2) + 0.04 * face, lightest, shaped)
 
@@ -141,7 +137,7 @@ def _pattern(
     near = F.max_pool2d(F.max_pool2d(chosen.float()[None], CELL), 3, 1, 1)[0] > 0
     if (cells := bounding_box(near)) is None:
         return None
-    box, area = (tuple(slice(span.start * step, span.stop * step) for span in cells) for step in (CELL, CELL * ZOOM))
+    box, area = scale_box(cells, CELL), scale_box(cells, CELL * ZOOM)
     mask = torch.isin(sitter.fine_labels[area], torch.tensor(labels, dtype=torch.uint8))
     y, x = ((torch.arange(span.start, span.stop) + 0.5) / ZOOM for span in area)
     relief = resize(sitter.relief[(..., *box)], size_of(mask), "bilinear")
@@ -153,10 +149,10 @@ def _pattern(
     if angle is None:
         normals = strand_normals(sitter.grey, chosen.float()[None, None], sitter.mask(*HEAD)) - math.radians(turn)
         lines = strand_phase(normals[cells], near[cells], period, ZOOM)
-        # Crossings on hair would need a second flow. Its second layer is a fine line between each two instead.
-        return (..., *area), mask, torch.cat([lines, -lines, -torch.ones_like(lines), torch.zeros_like(lines)], 1)
-    along, across = phase(angle, 1), phase(angle - crossing, 0.7)
-    lines, crossings = along.cos(), across.cos()
-    # Half the lines' own phase staggers the flicks from one line to the next, like bricks.
-    flicks = (0.6 * phase(angle + 90, 0) + along / 2).cos()
+        crossings = flicks = strand_phase(normals[cells] + math.radians(crossing), near[cells], 1.25 * period, ZOOM)
+    else:
+        along = phase(angle, 1)
+        lines, crossings = along.cos(), phase(angle - crossing, 0.7).cos()
+        # Half the lines' own phase staggers the flicks from one line to the next, like bricks.
+        flicks = (0.6 * phase(angle + 90, 0) + along / 2).cos()
     return (..., *area), mask, torch.cat([lines, crossings, (lines + crossings) / -2, flicks], 1)

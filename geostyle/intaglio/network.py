@@ -11,11 +11,11 @@ from torch import Tensor, nn
 
 from ..checkpoints import load_network
 from ..regions import PORTRAIT_NAMES, check_names
-from ..tensors import bounding_box
+from ..tensors import bounding_box, scale_box
 
 WIDTH, STRIDE = 128, 4
-LAYERS = 3  # Of marks, in a guided engraver: lines, crossings and dots.
-REACH = 24  # Pixels around a region that the decoder needs.
+WEAVE = 4  # Channels of the line guide's weave.
+REACH, BLOCK = 3, 12  # In feature cells: how far around a region the decoder looks, and the grain of its box.
 
 
 def _convolve(inputs: int, outputs: int, kernel: int, stride: int = 1) -> nn.Conv2d:
@@ -63,15 +63,15 @@ class RegionTransform(nn.Module):
 
 class Engraver(nn.Module):
     def __init__(self, hands: Sequence[str], guided: bool, by_region: bool = True) -> None:
-        """A `guided` one reads tone and line guide, and adjusts the guide's marks; otherwise it maps grey to grey."""
+        """A `guided` one reads the line guide's weave and adjusts it; otherwise it maps grey to grey."""
         super().__init__()
         self.hands, self.guided = check_names(hands), guided
-        inputs, outputs = (1 + LAYERS, LAYERS) if guided else (1, 1)
-        self.encoder = nn.Sequential(_convolve(inputs, 32, 7), Residual(32, 64, 0.5), Residual(64, WIDTH, 0.5))
+        self.channels = WEAVE if guided else 1
+        self.encoder = nn.Sequential(_convolve(self.channels, 32, 7), Residual(32, 64, 0.5), Residual(64, WIDTH, 0.5))
         self.transforms = nn.ModuleList(
             RegionTransform(len(hands)) for _ in range(len(PORTRAIT_NAMES) if by_region else 1)
         )
-        self.decoder = nn.Sequential(Residual(WIDTH, 64, 2), Residual(64, 32, 2), *_unit(32, outputs, 7))
+        self.decoder = nn.Sequential(Residual(WIDTH, 64, 2), Residual(64, 32, 2), *_unit(32, self.channels, 7))
 
     def transform_for(self, role: int) -> RegionTransform:
         return self.transforms[role % len(self.transforms)]  # type: ignore[return-value]
@@ -85,19 +85,21 @@ class Engraver(nn.Module):
         Sides are multiples of STRIDE. Each region is computed only within its bounding box.
         """
         features = self.encode(inputs)
-        merged = (
-            inputs.new_zeros(len(inputs), LAYERS if self.guided else 1, *labels.shape[1:])
-            if hard
-            else torch.zeros_like(features)
-        )
+        merged = torch.zeros_like(inputs if hard else features)
         for label, (role, hand) in styles.items():
             pixels = (labels == label)[:, None]
             mask = F.avg_pool2d(pixels.to(features.dtype), STRIDE)
-            if (box := bounding_box(mask.amax((0, 1)) > 0, REACH // STRIDE)) is None:
+            # Boxes come in whole blocks, since each new shape costs the compiling of its kernels.
+            if (
+                box := bounding_box(
+                    F.max_pool2d(F.max_pool2d(mask, 2 * REACH + 1, 1, REACH), BLOCK, ceil_mode=True).amax((0, 1)) > 0
+                )
+            ) is None:
                 continue
+            box = scale_box(box, BLOCK)
             cells, transform = (..., *box), self.transform_for(role)
             if hard:
-                area = (..., *(slice(span.start * STRIDE, span.stop * STRIDE) for span in box))
+                area = (..., *scale_box(box, STRIDE))
                 merged[area] += self.decoder(transform(features[cells], hand)) * pixels[area]
             else:
                 merged[cells] += transform(features[cells] * (mask[cells] > 0), hand) * mask[cells]

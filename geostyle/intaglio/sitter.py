@@ -12,7 +12,7 @@ from torch import Tensor
 
 from ..images import Size, fit_size
 from ..regions import PORTRAIT_NAMES, Regions
-from ..tensors import blur, bounding_box, digest, luminance, resize, size_of, to_tensor
+from ..tensors import blur, bounding_box, digest, luminance, resize, scale_box, size_of, to_tensor
 from .network import STRIDE
 
 SIDE = 768  # Every engraving is cut at this size, times its fineness; other sizes only draw it more sharply.
@@ -50,7 +50,7 @@ class Sitter:
             soft = blur(
                 (coarse[box] == label).float()[None, None], max(blocky, 1 if self.roles[label] in FACE[2:5] else 2.2)
             )
-            area = tuple(slice(span.start * ZOOM, span.stop * ZOOM) for span in box)
+            area = scale_box(box, ZOOM)
             soft = resize(soft, size_of(best[area]), "bilinear")[0, 0]
             labels[area].masked_fill_(soft > best[area], label)
             torch.maximum(best[area], soft, out=best[area])

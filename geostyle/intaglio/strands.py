@@ -19,9 +19,9 @@ def strand_normals(grey: Tensor, mask: Tensor, head: Tensor) -> Tensor:
     cells = math.ceil(grey.shape[3] / CELL), math.ceil(grey.shape[2] / CELL)
     fine = blur(grey, 0.8) - blur(grey, 4)
     seen = _doubled_gradient(fine) * blur(mask, 2) ** 4
-    seen = resize(seen / (blur(seen.norm(dim=1, keepdim=True), 5) + 2e-6), cells, "bilinear")
+    seen = resize(seen / (blur(torch.hypot(*seen.split(1, 1)), 5) + 2e-6), cells, "bilinear")
     around = _doubled_gradient(blur(resize(head, cells, "bilinear"), 7))
-    around = around / (around.norm(dim=1, keepdim=True) + 1e-5)
+    around = around / (torch.hypot(*around.split(1, 1)) + 1e-5)
     flow = blur(seen, 2.2) + 0.9 * blur(seen, 6) + 0.1 * around + torch.tensor([0.01, 0]).view(1, 2, 1, 1)
     return torch.atan2(flow[0, 1], flow[0, 0]) / 2
 

@@ -8,10 +8,12 @@ from PIL import Image
 from torch import Tensor
 
 from ..regions import Regions
+from ..segmentation.parts import match_parts
 from ..tensors import resize_labels, size_of
 from ..texture.objective import STYLE_LAYERS
 from ..texture.targets import Swatch
 from ..texture.transfer import RegionPlan
+from .canvas import Canvas
 
 TINY_SHARE = 0.004  # Of a picture. Smaller regions hold too few strokes to take or to give a style.
 # Deep Gram matrices of a face are close to a drawing of that face, and matching them draws it a second time.
@@ -58,17 +60,23 @@ def plan_user_regions(regions: UserRegions, labels: Tensor, style: Image.Image) 
     return RegionPlan(renumber[labels], tuple(swatches)), notes
 
 
-def plan_parts(photo: Tensor, artwork: Tensor, style: Image.Image) -> RegionPlan:
-    """From label maps of the photo and the artwork in which equal labels correspond."""
-    labels = range(int(photo.max()) + 1)
-    swatches = [Swatch(style, artwork, n) if _share(artwork, n) >= TINY_SHARE else Swatch(style) for n in labels]
+def plan_automatically(canvas: Canvas, style: Image.Image, by_parts: bool, on_style: bool) -> RegionPlan | None:
+    """`on_style` says that the photo lies on the style picture, whose surround it may have borrowed."""
+    borrowed = on_style and canvas.surround is not None
+    if not by_parts and not borrowed:
+        return None
+    maps = (
+        match_parts(canvas.thumbnail, style, canvas.known)
+        if by_parts
+        else torch.zeros(2, *canvas.known.shape[2:]).long()
+    )
+    # The surround already has its style, so it is a part of its own.
+    outside, label = (canvas.known[0, 0] < 0.5) & borrowed, int(max(maps[0].max(), maps[1].max())) + 1
+    photo, artwork = (labels.masked_fill(resize_labels(outside, size_of(labels)), label) for labels in maps)
+    parts = range(int(photo.max()) + 1)
+    swatches = [Swatch(style, artwork, n) if _share(artwork, n) >= TINY_SHARE else Swatch(style) for n in parts]
     return RegionPlan(photo, tuple(swatches), PART_LAYERS)
 
 
-def set_apart(labels: Tensor, area: Tensor, label: int) -> Tensor:
-    """Give `label` to the part of a label map that a boolean map of any size covers."""
-    return labels.masked_fill(resize_labels(area, size_of(labels)), label)
-
-
 def _share(labels: Tensor | None, label: int | None) -> float:
-    return 0.0 if labels is None else float((labels == label).float().mean())
+    return 0.0 if labels is None or label is None else float((labels == label).float().mean())

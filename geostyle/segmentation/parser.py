@@ -14,6 +14,7 @@ from ..backbones.dino import PATCH, WIDTH, load_dino, patch_size_for
 from ..checkpoints import load_network
 from ..device import CPU, fast_precision
 from ..errors import NoFaceError
+from ..images import Size
 from ..regions import PORTRAIT_NAMES
 from ..tensors import blur, resize, to_tensor
 from .edges import drop_specks, snap_to_edges
@@ -22,6 +23,7 @@ BLOCKS = (4, 8, 12)
 CELL = 8  # Output pixels a patch
 PATCHES = 1024
 LABEL_SIDE = 1024
+CLOSER_LOOKS, FAINTEST_FACE = 2, 1e-4
 FEATURES = [PORTRAIT_NAMES.index(name) for name in ("nose", "glasses", "eye", "brows", "lips")]
 Box = tuple[int, int, int, int]
 
@@ -68,26 +70,23 @@ def load_parser(path: Path) -> Parser:
 
 
 def parse_portrait(image: Image.Image, parser: Parser) -> np.ndarray:
-    """Labels at the picture's size. A first look finds the head; a second, cropped to it, draws the features."""
-    scores = _scores(image, parser)
-    box = _head_box(scores, image)
-    if box is None:
+    """Labels at the picture's size. A first look finds the head; closer looks confirm it and draw its features."""
+    latest, box = _scores(image, parser), (0, 0, *image.size)
+    scores = resize(latest, image.size, "bilinear")
+    for _ in range(CLOSER_LOOKS):
+        closer = _head_box(latest, box, image.size)
+        if closer is None or _area(closer) > 0.62 * _area(box):
+            break
+        latest, box = _scores(image.crop(closer), parser), closer
+        _blend_in(scores, latest, box)
+    if (latest[0, FEATURES].amax((1, 2)) > 0.8).sum() < 2:
         raise NoFaceError("No face was found in this picture. Paint its regions, or give a mask.")
-    scores = resize(scores, image.size, "bilinear")
-    left, top, right, bottom = box
-    if (right - left) * (bottom - top) < 0.7 * image.width * image.height:
-        close = resize(_scores(image.crop(box), parser), (right - left, bottom - top), "bilinear")
-        weight = torch.zeros(1, 1, image.height, image.width)
-        weight[..., top:bottom, left:right] = 1
-        weight = (2 * blur(weight, (right - left) / 30) - 1).clamp(0, 1)[..., top:bottom, left:right]
-        scores[..., top:bottom, left:right].lerp_(close, weight)
-    scores = blur(scores, max(0.5, (right - left) / 400))
+    scores = blur(scores, max(0.5, (box[2] - box[0]) / 400))
     # Only the silhouette is snapped: inside the face, colour edges are as often shadows as borders.
-    scores[:, :1] = snap_to_edges(scores[:, :1], to_tensor(image), max(image.size) / 300)
-    labels = scores[0].permute(1, 2, 0).contiguous().argmax(2).numpy().astype(np.uint8)
-    return drop_specks(
-        labels, 0.0006 * (right - left) * (bottom - top) / labels.size, labels == PORTRAIT_NAMES.index("eye")
-    )
+    background = snap_to_edges(scores[:, :1], to_tensor(image), max(image.size) / 300)[0, 0].numpy()
+    labels = (scores[0, 1:].permute(1, 2, 0).contiguous().argmax(2) + 1).numpy().astype(np.uint8)
+    labels[~_silhouette(background, labels)] = 0
+    return drop_specks(labels, 0.0006 * _area(box) / labels.size, labels == PORTRAIT_NAMES.index("eye"))
 
 
 def _scores(image: Image.Image, parser: Parser) -> Tensor:
@@ -97,15 +96,42 @@ def _scores(image: Image.Image, parser: Parser) -> Tensor:
     return logits.softmax(1)
 
 
-def _head_box(scores: Tensor, image: Image.Image) -> Box | None:
-    """Around the largest face: skin that holds at least two kinds of feature."""
-    labels = scores[0].argmax(0).numpy()
-    pieces, count = ndimage.label(np.isin(labels, [PORTRAIT_NAMES.index("skin"), *FEATURES]))
-    features = np.isin(labels, FEATURES)
-    face = features & (pieces == np.bincount(pieces[features], minlength=count + 1).argmax())
-    if len(np.unique(labels[face])) < 2 or face.sum() < 20:
+def _head_box(scores: Tensor, seen: Box, size: Size) -> Box | None:
+    """Around the likeliest face in the box that `scores` cover. A small face gives only a faint sign at first."""
+    features = blur(scores[:, FEATURES].sum(1, keepdim=True), 5)[0, 0].numpy()
+    if features.max() < FAINTEST_FACE:
         return None
-    points = np.stack(np.nonzero(face)[::-1], 1) * np.divide(image.size, labels.shape[::-1])
-    centre, reach = points.mean(0), 5.2 * np.sqrt(points.var(0).sum())
-    low, high = np.maximum(centre - reach, 0).astype(int), np.minimum(centre + reach, image.size).astype(int)
+    pieces, _ = ndimage.label(ndimage.binary_dilation(features > 0.25 * features.max(), iterations=5))
+    face = features * (pieces == np.bincount(pieces.ravel(), features.ravel() * (pieces.ravel() > 0)).argmax())
+    points = (
+        np.stack(np.nonzero(face)[::-1], 1) * np.divide(np.subtract(seen[2:], seen[:2]), face.shape[::-1]) + seen[:2]
+    )
+    centre = np.average(points, axis=0, weights=face[face > 0])
+    reach = max(24, 5 * np.sqrt(np.cov(points.T, aweights=face[face > 0]).trace()))
+    low, high = np.maximum(centre - reach, 0).astype(int), np.minimum(centre + reach, size).astype(int)
     return low[0], low[1], high[0], high[1]
+
+
+def _area(box: Box) -> int:
+    return (box[2] - box[0]) * (box[3] - box[1])
+
+
+def _blend_in(scores: Tensor, close: Tensor, box: Box) -> None:
+    left, top, right, bottom = box
+    weight, area = torch.zeros_like(scores[:, :1]), (..., slice(top, bottom), slice(left, right))
+    weight[area] = 1
+    weight = (2 * blur(weight, (right - left) / 30) - 1).clamp(0, 1)
+    scores[area].lerp_(resize(close, (right - left, bottom - top), "bilinear"), weight[area])
+
+
+def _silhouette(background: np.ndarray, labels: np.ndarray) -> np.ndarray:
+    """Whatever joins a face, without its doubtful holes. Clothes get the benefit of the doubt: few were labelled."""
+    person = background < np.where(labels == PORTRAIT_NAMES.index("body"), 0.72, 0.5)
+    pieces, _ = ndimage.label(person)
+    person &= np.isin(pieces, np.unique(pieces[person & np.isin(labels, FEATURES)]))
+    # The picture's lower edge closes a hole too, since the body goes on below it.
+    gaps, count = ndimage.label(~person)
+    outside = np.concatenate([gaps[0], gaps[:, 0], gaps[:, -1]])
+    doubtful = ndimage.mean(background, gaps, np.arange(count + 1)) < 0.93
+    doubtful[outside] = False
+    return person | doubtful[gaps]

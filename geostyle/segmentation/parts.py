@@ -22,9 +22,8 @@ def match_parts(photo: Image.Image, artwork: Image.Image, known: Tensor) -> tupl
     features = [_features(patches) for patches in views]
     centres = _shared_centres(features[0], features[1], real * (0.15 + views[0].subject) + 1e-4)
     scores = [(values @ centres.T / 0.05).softmax(1) for values in features]
-    on_subject = sum(view.subject @ score for view, score in zip(views, scores, strict=True)) > 0.3 * sum(
-        s.sum(0) for s in scores
-    )
+    both = torch.cat(scores)
+    on_subject = torch.cat([view.subject for view in views]) @ both > 0.3 * both.sum(0)
     return _label(photo, views[0], scores[0], on_subject), _label(artwork, views[1], scores[1], on_subject)
 
 

@@ -7,6 +7,7 @@ from itertools import pairwise, product
 from torch import Tensor
 
 from ..images import Size
+from ..tensors import Box, scale_box
 
 ALIGNMENT = 16  # The stride of relu5_1: tiles must start on its grid.
 HALO = 80  # Covers the reach of relu5_1 beyond its own cell: 58 px in VGG-16, 70 px in VGG-19.
@@ -17,8 +18,8 @@ TILE_SIDE = 1152
 class Tile:
     """A tile reads `outer` of the picture and answers for the features in `inner`. Both are (rows, columns)."""
 
-    outer: tuple[slice, slice]
-    inner: tuple[slice, slice]
+    outer: Box
+    inner: Box
 
     def read(self, pixels: Tensor) -> Tensor:
         return pixels[(..., *self.outer)]
@@ -27,11 +28,11 @@ class Tile:
         """The part of this tile's own feature map that it answers for."""
         if self.inner == self.outer:
             return features  # Slicing would add a copy to the backward pass.
-        return features[(..., *(_scaled(i, stride, o.start) for i, o in zip(self.inner, self.outer, strict=True)))]
+        return features[(..., *scale_box(self.inner, 1 / stride, self.outer))]
 
     def share(self, whole: Tensor, stride: int) -> Tensor:
         """The same positions, out of a map of the whole picture at that stride."""
-        return whole[(..., *(_scaled(span, stride) for span in self.inner))]
+        return whole[(..., *scale_box(self.inner, 1 / stride))]
 
 
 def cut_tiles(size: Size, side: int = TILE_SIDE) -> list[Tile]:
@@ -44,7 +45,3 @@ def cut_tiles(size: Size, side: int = TILE_SIDE) -> list[Tile]:
 def _spans(length: int, count: int) -> list[tuple[slice, slice]]:
     cuts = [round(length * n / count / ALIGNMENT) * ALIGNMENT for n in range(count)] + [length]
     return [(slice(max(0, a - HALO), min(length, b + HALO)), slice(a, b)) for a, b in pairwise(cuts)]
-
-
-def _scaled(span: slice, stride: int, origin: int = 0) -> slice:
-    return slice((span.start - origin) // stride, math.ceil((span.stop - origin) / stride))

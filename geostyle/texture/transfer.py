@@ -81,10 +81,10 @@ def transfer_texture(job: TextureJob) -> Iterator[Progress]:
         levels, pace = job.levels, seconds_per_cost(job.settings.backbone, best_device())
         total, done, began = total_cost(levels), 0.0, time.perf_counter()
         toned, steering = _survey(job)
-        pixels = to_tensor(job.start).to(best_device()) if job.start else None
+        pixels = to_tensor(job.start) if job.start else None
         noise = torch.Generator().manual_seed(job.settings.seed)
         for number, level in enumerate(levels, 1):
-            pixels = _starting_point(pixels, toned, level.size, noise)
+            pixels = _starting_point(pixels, toned, level.size, noise).to(best_device())
             objective = _objective(job, level.size)
             memory = min(20, max(2, HISTORY_BYTES // (2 * pixels.nbytes)), level.steps)
             optimiser = Lbfgs(pixels, memory, steering.at(level.size, pixels.device))
@@ -115,11 +115,11 @@ def _objective(job: TextureJob, size: Size) -> Objective:
 
 def _starting_point(coarser: Tensor | None, toned: Tensor, size: Size, noise: torch.Generator) -> Tensor:
     """Departure: a level starts from the one before plus the detail of the photo that the smaller size lacked."""
-    content = resize(toned, size).to(best_device())
+    content = resize(toned, size)
     if coarser is None:
-        return content + START_NOISE * torch.randn(1, 1, *size[::-1], generator=noise).to(content.device)
+        return content + START_NOISE * torch.randn(1, 1, *size[::-1], generator=noise)
     detail = content - resize(resize(content, size_of(coarser)), size)
-    return (resize(coarser, size) + 0.7 * detail).clamp_(0, 1)
+    return (resize(coarser.cpu(), size) + 0.7 * detail).clamp_(0, 1)
 
 
 def _survey(job: TextureJob) -> tuple[Tensor, Steering]:

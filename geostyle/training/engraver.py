@@ -1,6 +1,7 @@
 """Trains an engraver: the paper's recipe, or the line-guided one. Both share the network and this loop."""
 
 import logging
+import re
 import shutil
 from collections.abc import Iterator
 from dataclasses import asdict
@@ -16,9 +17,9 @@ from ..device import best_device, fast_precision
 from ..errors import InputError, NoFaceError
 from ..files import FilePath, check_output
 from ..images import load_image, pictures_in
-from ..intaglio.cutting import adjusted_widths, soft_ink
+from ..intaglio.cutting import mark_widths, network_input, soft_ink
 from ..intaglio.guide import draw_guide
-from ..intaglio.network import LAYERS, STRIDE, Engraver
+from ..intaglio.network import STRIDE, WEAVE, Engraver
 from ..intaglio.sitter import ZOOM, study
 from ..pipeline.engraving import engrave
 from ..pipeline.segmenting import segment
@@ -47,7 +48,11 @@ def train_engraver(
     if not 1 <= len(plate_paths) <= MAX_HANDS:
         raise InputError(f"An engraver learns from 1 to {MAX_HANDS} plates, and {plates} has {len(plate_paths)}.")
     torch.manual_seed(0)
-    network = Engraver([path.stem[:MAX_NAME] for path in plate_paths], settings.guided, settings.by_region)
+    network = Engraver(
+        [re.sub(r"^\d+[-_ ]+(?=.)", "", path.stem)[:MAX_NAME] for path in plate_paths],
+        settings.guided,
+        settings.by_region,
+    )
     network = network.to(best_device(), memory_format=torch.channels_last)  # type: ignore[call-overload]
     scans = [(path, load_image(path, max_side=4096)) for path in plate_paths]
     prepared = [prepare_plate(path.name, image, _regions(path, image)) for path, image in scans]
@@ -55,7 +60,7 @@ def train_engraver(
     for number, (path, photo) in enumerate(readable(chosen, 1024), 1):
         if regions := _regions(path, photo):
             sheets.append(_sheet(photo, regions))
-            model = model or (photo, regions)
+            model = (photo, regions)
         yield TrainingProgress("Studying photos", number, len(chosen))
     if model is None:
         raise InputError(
@@ -95,14 +100,14 @@ def _regions(path: Path, image: Image.Image) -> Regions | None:
 
 
 def _sheet(photo: Image.Image, regions: Regions) -> tuple[Tensor, list[Tensor]]:
-    """Network input, widths and labels of one photo as a stack of planes, and each region's (row, column) places."""
+    """The weave, waves and labels of one photo as a stack of planes, and each region's (row, column) places."""
     sitter, turn, spacing = (
         study(photo, regions, 1.0),
-        float(torch.randn(()) * 15),
-        float(0.95 + 0.25 * torch.rand(()) ** 2),
+        float(torch.randn(()) * 6),
+        float(0.97 + 0.1 * torch.rand(()) ** 2),
     )
     guide = draw_guide(sitter, [Cut(angle=max(-90, min(90, turn)), spacing=spacing)] * len(regions.names), False)
-    planes = torch.cat([guide.network_input(), F.avg_pool2d(guide.widths, ZOOM), sitter.labels[None, None]], 1)
+    planes = torch.cat([guide.weave, guide.waves[..., ::ZOOM, ::ZOOM], sitter.labels[None, None]], 1)
     planes = F.pad(planes, (0, max(0, CROP - planes.shape[3]), 0, max(0, CROP - planes.shape[2])), mode="replicate")
     return planes[0].half(), [(sitter.labels == label).nonzero()[::16].clone() for label in range(len(PORTRAIT_NAMES))]
 
@@ -123,22 +128,23 @@ def _run(network: Engraver, crops: Tensor, hand: int) -> Tensor:
     labels = crops[:, -1].long()
     with fast_precision(crops.device):
         return network(
-            crops[:, : 1 + LAYERS * network.guided], labels, {n: (n, hand) for n in labels.unique().tolist()}
+            network_input(crops[:, : network.channels]), labels, {n: (n, hand) for n in labels.unique().tolist()}
         )
 
 
 def _losses(network: Engraver, teacher: PlateLoss, crops: Tensor) -> dict[str, Tensor]:
     hand = int(torch.randint(len(network.hands), ()))
-    output, labels, photo = _run(network, crops, hand), crops[:, -1].long(), (crops[:, :1] + 2) / 4
+    output, labels, photo = _run(network, crops, hand), crops[:, -1].long(), 1 - crops[:, :1].clamp(0, 1)
     if not network.guided:
         result = output.sigmoid()
         return {"style": teacher(result, labels, hand), "content": content_loss(result, photo)}
-    waves, widths = crops[:, 1:-1].split(LAYERS, 1)
-    result = 1 - soft_ink(waves, adjusted_widths(widths, output))
+    weave, waves = crops[:, :-1].split(WEAVE, 1)
+    # The blur is a scanner's, which the plates have been through.
+    result = blur(1 - soft_ink(waves[:, :3], mark_widths(weave, output, waves[:, 3:])), 0.55)
     return {
         "style": teacher(result, labels, hand),
-        "tone": 300 * blur(result - photo, 3.5).square().mean(),
-        "restraint": 0.1 * output.square().mean(),
+        "tone": 200 * blur(result - photo, 3.5).square().mean(),
+        "restraint": 0.25 * output.square().mean(),
     }
 
 
@@ -150,12 +156,12 @@ def _calibrate(network: Engraver, sheets: list[tuple[Tensor, list[Tensor]]], pla
     """
     torch.nn.Module.train(network.encoder)
     for _ in range(8):
-        network.encode(_crops(sheets)[:, : 1 + LAYERS * network.guided])
+        network.encode(network_input(_crops(sheets)[:, : network.channels]))
     network.eval()
     for hand, plate in enumerate(plates):
         for role, name in enumerate(PORTRAIT_NAMES):
-            grey, mask = (part.to(best_device()) for part in plate.swatches(plate.teacher(name), 6, turn=False))
-            features = network.encode(F.pad(4 * grey - 2, (0, 0, 0, 0, 0, LAYERS * network.guided)))
+            grey, mask = (part.to(best_device()) for part in plate.swatches(plate.teacher(name), 6))
+            features = network.encode(network_input(F.pad(1 - grey, (0, 0, 0, 0, 0, network.channels - 1))))
             rows = features.permute(0, 2, 3, 1)[mask[:, ::STRIDE, ::STRIDE]]
             gram = torch.cov(rows.T, correction=0)
             network.transform_for(role).grams[hand] = 3 * gram / (gram.norm() + 1e-9)

@@ -13,7 +13,7 @@ from ..errors import InputError, RenderError
 from ..files import replacing
 from ..progress import TrainingProgress
 
-CHECKS = 20
+CHECKS = 8
 
 
 def fit(

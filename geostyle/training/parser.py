@@ -34,7 +34,7 @@ Sample = dict[str, Tensor]
 def train_parser(
     portraits: FilePath, output: FilePath, settings: ParserTraining, backdrops: FilePath | None = None
 ) -> Iterator[TrainingProgress]:
-    """`portraits` holds pictures with NAME.mask.png beside each; `backdrops` holds photos with no faces."""
+    """`portraits` holds pictures with NAME.mask.png beside each; `backdrops` holds photos with no people."""
     output, paths = check_output(output, [".safetensors"]), unmasked(pictures_in(portraits))
     people = [
         Portrait(image, Image.fromarray(mask.at(image.size).byte().numpy()))
@@ -43,8 +43,7 @@ def train_parser(
     ]
     if len(people) < 2:
         raise InputError(f"Training needs at least 2 pictures with a NAME{MASK_SUFFIX} beside them in {portraits}.")
-    stems = {path.stem for path in paths}
-    scenes = [path for path, _ in readable(pictures_in(backdrops) if backdrops else [], 64) if path.stem not in stems]
+    scenes = [path for path, _ in readable(pictures_in(backdrops) if backdrops else [], 64)]
     folder = resume_folder(output, paths + scenes, settings.samples)
     checks = [_encode(mix_sample(person, [], None)) for person in people[::HELD_OUT]]
     learners = [person for number, person in enumerate(people) if number % HELD_OUT]
@@ -106,6 +105,8 @@ def _losses(logits: Tensor, labels: Tensor) -> dict[str, Tensor]:
 def _score(logits: Tensor, labels: Tensor) -> dict[str, float]:
     count = len(PORTRAIT_NAMES)
     confusion = (labels * count + logits.argmax(1)).bincount(minlength=count**2).view(count, count).float()
+    # Glasses, hats and jewellery are too rare among a dozen held-out faces to score.
     hits, present = confusion.diagonal(), confusion.sum(1) > 0
+    present[[PORTRAIT_NAMES.index(name) for name in ("glasses", "headwear", "accessory")]] = False
     overlap = hits / (confusion.sum(0) + confusion.sum(1) - hits)
     return {"held-out IoU": float(overlap[present].mean()), "held-out accuracy": float(hits.sum() / confusion.sum())}

@@ -8,7 +8,8 @@ from PIL import Image
 from torch import Tensor
 
 from ..errors import InputError
-from ..intaglio.guide import PERIOD
+from ..images import fit_size
+from ..intaglio.guide import PERIOD, WEAVES
 from ..regions import PORTRAIT_NAMES, Regions
 from ..tensors import blur, luminance, pixel_grid, resize, resize_labels, sample, size_of, to_tensor
 
@@ -38,11 +39,19 @@ class Plate:
                 return mask
         return torch.ones_like(self.labels, dtype=torch.bool)
 
-    def swatches(self, mask: Tensor, count: int, turn: bool) -> tuple[Tensor, Tensor]:
-        """Crops centred in the mask, and the mask within each. With `turn`, at any angle."""
+    def swatches(self, mask: Tensor, count: int, angles: Tensor | None = None) -> tuple[Tensor, Tensor]:
+        """Crops centred in the mask, and the mask within each. With `angles`, turned so that their lines run so."""
         places = mask.nonzero().flip(1)
         centres = places[torch.randint(len(places), (count,))]
-        angles = torch.rand(count) * 2 * math.pi * turn
+        upright = self._crops(mask, centres, torch.zeros(count))
+        if angles is None:
+            return upright
+        down, across = torch.gradient(upright[0], dim=(2, 3))
+        normals = torch.atan2((2 * across * down).sum((1, 2, 3)), (across.square() - down.square()).sum((1, 2, 3))) / 2
+        return self._crops(mask, centres, normals - (math.pi / 2 - angles))
+
+    def _crops(self, mask: Tensor, centres: Tensor, angles: Tensor) -> tuple[Tensor, Tensor]:
+        count = len(centres)
         rotations = torch.stack([angles.cos(), angles.sin(), -angles.sin(), angles.cos()], 1).view(-1, 1, 2, 2)
         grid = (pixel_grid((CROP, CROP)) * CROP / 2 @ rotations + centres[:, None, None]) * 2 / torch.tensor(
             size_of(mask)
@@ -58,20 +67,20 @@ def prepare_plate(name: str, image: Image.Image, regions: Regions | None) -> Pla
     period = line_period(Plate(grey, labels))
     if period is None:
         raise InputError(f"{name} shows no engraved lines. Use a scan in which single lines can be seen.")
-    size = round(image.width * PERIOD / period), round(image.height * PERIOD / period)
+    size = fit_size(image.size, max(image.size) * PERIOD * WEAVES["skin"].spacing / period)
     grey = resize(grey, size)
     black, white = grey.flatten()[::11].quantile(torch.tensor([0.02, 0.9]))
     grey = ((grey - black) / (white - black + 1e-3)).clamp(0, 1)
     # A scan blurs what was pure ink and paper. Restore the contrast about the local mean.
     mean = blur(grey, PERIOD / 2)
     contrast = blur((grey - mean).square(), PERIOD).sqrt()
-    gain = (0.9 * (mean * (1 - mean)).sqrt() / (contrast + 0.02)).clamp(1, 3)
+    gain = (0.9 * (mean * (1 - mean)).clamp_min(0).sqrt() / (contrast + 0.02)).clamp(1, 3)
     return Plate((mean + gain * (grey - mean)).clamp(0, 1), resize_labels(labels, size))
 
 
 def line_period(plate: Plate) -> float | None:
     """Pixels from line to line: the median, over crops of the face, of the strongest peak in each one's spectrum."""
-    crops = plate.swatches(plate.teacher("skin"), 120, turn=False)[0][:, 0]
+    crops = plate.swatches(plate.teacher("skin"), 120)[0][:, 0]
     window = torch.hann_window(CROP)
     power = torch.fft.rfft2((crops - crops.mean((1, 2), keepdim=True)) * window * window[:, None]).abs()
     frequency = torch.hypot(torch.fft.fftfreq(CROP)[:, None], torch.fft.rfftfreq(CROP))

@@ -45,8 +45,12 @@ class Portrait:
 
 def mix_sample(portrait: Portrait, hats: list[Portrait], backdrop: Image.Image | None) -> Portrait:
     """Draws on Python's `random`."""
-    height = SIDE * (random.uniform(0.36, 0.62) if random.random() < 0.72 else random.uniform(0.1, 0.36))
-    centre = SIDE * np.array([random.uniform(0.4, 0.6), random.uniform(0.4, 0.6)])
+    # A picture that shows more of the body is more often shown from further off.
+    close = random.random() < (0.35 if portrait.face()[1] < 0.3 * portrait.image.height else 0.8)
+    height = SIDE * (random.uniform(0.36, 0.62) if close else random.uniform(0.09, 0.3))
+    centre = SIDE * np.array(
+        [random.uniform(0.4, 0.6), random.uniform(0.4, 0.6) if close else random.uniform(0.2, 0.5)]
+    )
     angle = random.gauss(0, 0.14)
     sample = portrait.placed(centre, height, angle, random.random() < 0.5)
     inside = Portrait(sample.image, sample.labels.point(lambda label: 255 * (label > 0)))

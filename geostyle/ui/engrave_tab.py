@@ -182,7 +182,7 @@ class EngraveTab:
 
 
 def _cut_of(cuts: Cuts, region: str, painted: Regions | None) -> Cut:
-    background = {"blank": True} if painted and region == painted.names[0] else {}
+    background: dict[str, Any] = {"blank": True} if painted and region == painted.names[0] else {}
     return Cut(**cuts.get(EVERY_REGION, {}) | background | cuts.get(region, {}))
 
 

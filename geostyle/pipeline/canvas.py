@@ -1,0 +1,51 @@
+"""Lays the warped photo out for painting: where it reaches, what stands in beyond it, and what must stay like it."""
+
+from dataclasses import dataclass
+
+import torch
+from PIL import Image
+from scipy.ndimage import distance_transform_edt
+from torch import Tensor
+
+from ..backbones.patches import describe, whole_view
+from ..geometry.resample import coverage
+from ..geometry.warp import Warp
+from ..images import fit_size, resized
+from ..segmentation.parts import LABEL_SIDE
+from ..tensors import blur, pixel_grid, resize
+from ..texture.transfer import Surround
+
+SUBJECT_CARE = 12.0  # On the subject's features, beta is up to 1 + this many times as strong as on the backdrop.
+SURROUND_CARE = 0.3
+SMALLEST_GAP = 0.06  # Of the frame. A smaller gap is left to the smooth fill.
+
+
+@dataclass(frozen=True)
+class Canvas:
+    thumbnail: Image.Image
+    known: Tensor  # (1, 1, h, w): 1 where the photo shows
+    care: Tensor  # The same shape: scales beta
+    surround: Surround | None
+
+
+def lay_out(warped: Image.Image, warp: Warp, stand_in: Image.Image | None) -> Canvas:
+    """Departure: the content term holds the subject's features hardest, and lets go where the photo ends.
+
+    `stand_in` is a picture in the same frame, to be painted where the photo does not reach.
+    """
+    size, thumbnail = fit_size(warped.size, LABEL_SIDE), resized(warped, fit_size(warped.size, 448))
+    patches, known = describe(whole_view(thumbnail)), coverage(warp.map(pixel_grid(size)))
+    subject = resize(blur(patches.as_map(patches.subject), 0.7), size, "bilinear")
+    care = 1 + SUBJECT_CARE * subject.square()
+    if stand_in is None or not SMALLEST_GAP < (known < 0.5).float().mean() < 1:
+        return Canvas(thumbnail, known, care * known**3, None)
+    known = _fade_backdrop(known, subject)
+    care = care * known**3 + SURROUND_CARE * (1 - 4 * blur(known, 2)).clamp_min(0)
+    return Canvas(thumbnail, known, care, Surround(stand_in, known))
+
+
+def _fade_backdrop(known: Tensor, subject: Tensor) -> Tensor:
+    """The photo's backdrop gives way to the surround well before its subject does, so no straight edge shows."""
+    depth = torch.from_numpy(distance_transform_edt(known[0, 0].numpy() > 0.3)).float() / known.sum().sqrt()
+    steepness = 3 / (2 * (1 - known.mean())).clamp(max=1)  # A small gap takes only a little of the photo with it.
+    return blur((depth * (steepness + 30 * blur(subject, 3).square()) - 0.15).clamp(0, 1), 1.5) * known
