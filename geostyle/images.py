@@ -61,7 +61,7 @@ def fit_size(size: Size, long_side: float) -> Size:
 
 def same_shape(size: Size, other: Size) -> bool:
     """Whether one size could be the other resized, allowing for rounding."""
-    slack = 0.01 + 1 / min(*size, *other)
+    slack = 0.01 + 1 / max(16, min(*size, *other))
     return abs(math.log(size[0] * other[1] / (size[1] * other[0]))) <= slack
 
 

@@ -68,6 +68,15 @@ class Regions:
         """The labels at another size, as a long tensor."""
         return resize_labels(torch.from_numpy(self.labels), size).long()
 
+    def face(self) -> tuple[float, float, float] | None:
+        """The centre x and y of a portrait's features, and about the face's height, in pixels of the mask."""
+        step, features = max(1, max(self.size) // 512), ("nose", "glasses", "eye", "brows", "lips")
+        labels = [label for label, name in enumerate(self.names) if name in features]
+        points = step * np.stack(np.nonzero(np.isin(self.labels[::step, ::step], labels))[::-1], 1)
+        if len(points) < 20:
+            return None
+        return float(points[:, 0].mean()), float(points[:, 1].mean()), 4 * float(np.sqrt(points.var(0).sum()))
+
     def check_has(self, names: Iterable[str]) -> None:
         if unknown := [name for name in names if name not in self.names]:
             raise InputError(f"The mask has no region called {unknown[0]!r}. It has: {', '.join(self.present)}.")

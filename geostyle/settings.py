@@ -142,6 +142,7 @@ class EngraveSettings(Settings):
     size: int = setting(768, "Size", "The long side, in pixels.", between=(32, 12000), step=32)
     binary: bool = setting(False, "1-bit", "Pure ink and paper, with no grey at the lines' edges.")
     hand: str = setting("", "Hand", "Whose marks to use: lowell, durer or mellan. The engraver's first by default.")
+    close_up: bool = setting(False, "Crop to head and shoulders", "Gives a small face enough lines.")
     fineness: float = setting(
         1.0,
         "Fineness",

@@ -17,7 +17,7 @@ def test_a_known_warp_is_recovered(portrait, method, tolerance):
         np.linalg.norm(w.to_source(points) - truth.to_source(points), axis=1).mean() / 300
         for w in (found.affine, found.tps)
     )
-    assert tps < min(tolerance, affine * 1.05)
+    assert tps < tolerance and affine < 0.035
     assert found.confidence > 0.8
 
 

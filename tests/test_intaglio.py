@@ -83,6 +83,12 @@ def test_background_and_blank_regions_are_bare_paper(portrait, portrait_regions,
     assert pixels[labels == 11].mean() < 200
 
 
+def test_a_close_up_fills_the_frame_with_the_head(astronaut):
+    regions = engrave(astronaut, close_up=True, **SMALL).regions
+    x, _, height = regions.face()
+    assert 0.35 < height / regions.size[1] < 0.55 and x == pytest.approx(regions.size[0] / 2, rel=0.05)
+
+
 def test_the_plain_transformer_is_the_same_class_with_one_region():
     network, inputs = Engraver(["plate"], guided=False, by_region=False).eval(), torch.rand(1, 1, 32, 32)
     hair, skin = (network(inputs, torch.zeros(1, 32, 32), {0: (role, 0)}) for role in (8, 1))

@@ -14,7 +14,7 @@ from geostyle.segmentation.selecting import grow_scribbles, select_object
 names = st.text(st.characters(categories=["L", "N", "P", "S"]), min_size=1, max_size=20)
 LANDMARKS = {
     "hair": (225, 40),
-    "skin": (225, 75),
+    "skin": (198, 126),
     "nose": (224, 122),
     "eye": (203, 101),
     "lips": (224, 146),

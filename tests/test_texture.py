@@ -49,7 +49,7 @@ def evaluate(content, style, size, labels=None, tile_side=1152):
         torch.zeros_like(pixels),
     )
     *_, loss = objective.evaluate(pixels**2, gradient)
-    return loss, gradient
+    return float(loss), gradient
 
 
 def test_the_loss_is_equation_5(cat, artwork):
@@ -62,7 +62,7 @@ def test_the_loss_is_equation_5(cat, artwork):
 
     texture = sum((gram(result[layer]) - gram(style[layer])).square().mean() for layer in STYLE_LAYERS)
     expected = 0.7 * 1e6 * texture + 2 * (result[CONTENT_LAYER] - photo[CONTENT_LAYER]).square().mean()
-    assert evaluate(cat, artwork, (48, 32))[0] == pytest.approx(expected, rel=1e-4)
+    assert evaluate(cat, artwork, (48, 32))[0] == pytest.approx(float(expected), rel=1e-4)
 
 
 def test_a_step_never_reads_a_value_on_the_host(cat, artwork):

@@ -86,6 +86,6 @@ def test_plates_are_scaled_to_the_guides_period():
     lines = Image.fromarray(
         (127 + 120 * (torch.arange(480.0) * torch.pi / 6).cos()).byte().expand(480, 480).contiguous().numpy()
     )
-    assert prepare_plate("plate", lines.convert("RGB"), None).grey.shape[-1] == pytest.approx(240, rel=0.03)
+    assert prepare_plate("plate", lines.convert("RGB"), None).grey.shape[-1] == pytest.approx(200, rel=0.03)
     with pytest.raises(InputError, match="no engraved lines"):
         prepare_plate("plate", Image.new("RGB", (200, 200), "grey"), None)

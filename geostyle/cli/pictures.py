@@ -107,13 +107,13 @@ def warp(
 
     def work(job: Job, target: Path) -> None:
         from ..geometry.warp import Warp
-        from ..pipeline.aligning import adjust, align, choose, save_morph
+        from ..pipeline.aligning import adjust, align, choose, notes_on, save_morph
 
         if load_warp:
             chosen = adjust(Warp.load(load_warp), shaping)
         else:
             alignment = align(job[0], job[1], method=aligning.method, mirror=aligning.mirror, weights=weights)
-            tell([f"Confidence {alignment.confidence:.0%}.", *alignment.notes])
+            tell([f"Confidence {alignment.confidence:.0%}.", *notes_on(alignment, shaping)])
             chosen = choose(alignment, shaping)
         if target.suffix.lower() == ".json":
             chosen.save(target)

@@ -17,6 +17,7 @@ from .warp import NODES, Alignment, Warp
 
 UNRELATED, CONFIDENT = 0.16, 0.6
 HANDLES = 16
+MIRRORED_NOTE = "The photo is mirrored, because its subject faces the other way."
 
 
 def align_by_matching(photo: Image.Image, geometry: Image.Image, sizes: tuple[Size, Size], mirror: bool) -> Alignment:
@@ -26,11 +27,11 @@ def align_by_matching(photo: Image.Image, geometry: Image.Image, sizes: tuple[Si
         patches = describe(whole_view(photo))
         weights = patches.subject.square() + 1e-6
         plain = Warp.covering(*sizes, focus=weights @ patches.points / weights.sum())
-        note = "The pictures share no subject, so the photo keeps its shape and is only cropped to the artwork's frame."
+        note = "The pictures share no subject, so the photo keeps its shape, and is at most cropped to the frame."
         return Alignment(plain, plain, found.confidence, (note,))
     anchors = _spread_out(found.points, found.weights, true_scale(sizes[1]))
     affine, tps = (Warp.sampled(mapping, *sizes, anchors) for mapping in (found.affine, found.tps))
-    notes = ["The photo is mirrored, because its subject faces the other way."] if tps.mirrored else []
+    notes = [MIRRORED_NOTE] if tps.mirrored else []
     if found.confidence < CONFIDENT:
         affine, tps = (warp.with_strength(found.confidence / CONFIDENT) for warp in (affine, tps))
         notes.append("The subjects match only loosely, so the warp is gentler than usual.")

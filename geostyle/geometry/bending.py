@@ -10,8 +10,9 @@ from .splines import apply_affine, fit_affine, lattice, tps_basis, tps_bending
 CONTROLS_A_SIDE = 9
 REACHES = torch.logspace(-0.5, -1.15, 14).tolist()  # How far a match may be from the current guess, round by round.
 STIFFNESS = 0.06
-MEMBRANE = 0.008  # Pulls the Jacobian toward the overall one, so that a bend dies away instead of growing.
+MEMBRANE = 0.012  # Pulls the Jacobian toward the overall one, so that a bend dies away instead of growing.
 BARRIER = 0.3
+FLATTEST = 3.0
 STRETCH_LIMIT, OUTLINE_STRETCH_LIMIT = 1.55, 3.0
 OUTLINE_WEIGHT = 3.0
 
@@ -23,6 +24,7 @@ class Spline:
         ring = lattice(3, 3).view(-1, 2)[[0, 1, 2, 3, 5, 6, 7, 8]]
         self.controls = torch.cat([lattice(CONTROLS_A_SIDE, CONTROLS_A_SIDE).view(-1, 2), 1.6 * ring, 3 * ring]) * half
         self.values = apply_affine(matrix, self.controls)
+        self.overall = matrix[:2]
         self._bending = tps_bending(self.controls)
         far = 3 * lattice(12, 12).view(-1, 2)
         probes = torch.cat([1.2 * lattice(24, 24).view(-1, 2), far[far.abs().amax(1) > 1.2]]) * half
@@ -39,6 +41,8 @@ class Spline:
         """One least-squares round. Probes that stretch by more than `limit` are pulled back to it."""
         weights = weights / weights.sum()
         overall = fit_affine(basis @ self.controls, targets, weights)[:2]
+        # Matches across a subject that faces the other way would flatten it, and then flip it.
+        self.overall = overall = overall if torch.det(overall) > 0 and torch.linalg.cond(overall) < FLATTEST else self.overall
         left, stretch, right = torch.linalg.svd(self._slopes @ self.values @ torch.linalg.pinv(overall))
         flipped = torch.det(left @ right).sign()
         left[:, :, 1] *= flipped[:, None]

@@ -56,9 +56,10 @@ def find_consensus(comparison: Comparison) -> Consensus:
 
     draws = torch.multinomial(weights, 3 * TRIALS, True, generator=torch.Generator().manual_seed(0)).view(-1, 3)
     matrices = torch.cat([fit(points[draws], sources[draws]) for fit in (fit_affine, fit_similarity)])
-    matrices = matrices[support(matrices).topk(FINALISTS).indices]
+    matrices = finalists = matrices[support(matrices).topk(FINALISTS).indices]
     for _ in range(6):
         matrices = fit_affine(points, sources, weights * (-misses(matrices) / 3).clamp_min(-20).exp())
+    matrices = torch.cat([torch.eye(3, 2)[None], finalists, matrices])  # Refining can end in a flip.
     score, best = support(matrices).max(0)
     return Consensus(matrices[best], float(score), points, weights * (-misses(matrices[best]) / 6).clamp_min(-20).exp())
 

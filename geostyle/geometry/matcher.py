@@ -116,7 +116,8 @@ def _fit(look: _CloseLook, outlines: tuple[Outline, Outline] | None) -> Match:
     window, points = look.window, look.comparison.points
     start = box_matrix(*outlines) if outlines else look.consensus.matrix
     spline, weights = fit_spline(look.comparison, start, window.half, outlines)
-    matrix = start if outlines else fit_affine(points, spline(points), weights)
+    matrix = fit_affine(points, spline(points), weights)
+    matrix = start if outlines or torch.det(matrix[:2]) < 0.2 * torch.det(start[:2]) else matrix
     return Match(
         affine=lambda p: look.to_photo(apply_affine(matrix, window.from_picture(p))),
         tps=lambda p: look.to_photo(spline(window.from_picture(p))),

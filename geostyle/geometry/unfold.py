@@ -19,8 +19,11 @@ def corner_areas(nodes: Tensor) -> Tensor:
     return torch.stack([a[..., 0] * d[..., 1] - a[..., 1] * d[..., 0] for a, d in pairs])
 
 
-def unfold(nodes: Tensor, rigid: Tensor) -> Tensor:
-    """Smooth `nodes` where cells collapse, over ever wider areas, then relax toward `rigid` if that is not enough."""
+def unfold(nodes: Tensor, rigid: Tensor, movable: Tensor | float = 1.0) -> Tensor:
+    """Smooth `nodes` where cells collapse, over ever wider areas, then relax toward `rigid` if that is not enough.
+
+    Coordinates that are not `movable` stay as in `rigid`.
+    """
     unit = corner_areas(rigid).mean()
     bend = (nodes - rigid).permute(2, 0, 1)[None]
     for attempt in range(200):
@@ -31,5 +34,5 @@ def unfold(nodes: Tensor, rigid: Tensor) -> Tensor:
         near = F.max_pool2d(F.pad(collapsed.float()[None, None], (1, 1, 1, 1)), 2, stride=1)
         bend = torch.lerp(bend, blur(bend, sigma), (3 * blur(near, sigma)).clamp(max=1))
         bend = bend * 0.9 if attempt >= 30 else bend
-        nodes = rigid + bend[0].permute(1, 2, 0)
+        nodes = rigid + bend[0].permute(1, 2, 0) * movable
     return rigid

@@ -164,15 +164,14 @@ class Warp:
         """The same change of proportions, with the subject where, and as large as, the photo has it."""
         placement = self._placement()
         inverse = torch.linalg.inv(placement[:2])
-
-        def reshaped(points: Tensor) -> Tensor:
-            in_frame = (points - placement[2]) @ inverse
-            near = (1 - (in_frame.abs() - 1).clamp(0, 0.6) / 0.6).prod(-1, keepdim=True)
-            # Each edge of the photo may slide along itself but stays an edge, so nothing needs filling.
-            free = torch.sin(((1 - points.abs()) / 0.4).clamp(0, 1) * math.pi / 2)
-            return points + (self.map(in_frame) - points) * free * torch.sin(near * math.pi / 2).square()
-
-        return Warp.sampled(reshaped, self.content_size, self.content_size, apply_affine(placement, self.anchors))
+        points = lattice(NODES, NODES)
+        in_frame = (points - placement[2]) @ inverse
+        near = (1 - (in_frame.abs() - 1).clamp(0, 0.6) / 0.6).prod(-1, keepdim=True)
+        # Each edge of the photo may slide along itself but stays an edge, so nothing needs filling.
+        free = torch.sin(((1 - points.abs()) / 0.4).clamp(0, 1) * math.pi / 2)
+        nodes = points + (self.map(in_frame) - points) * free * torch.sin(near * math.pi / 2).square()
+        nodes = unfold(nodes, points, movable=(points.abs() < 1).float())
+        return Warp(nodes, self.content_size, self.content_size, apply_affine(placement, self.anchors))
 
     def _placement(self) -> Tensor:
         """The affine matrix that puts the subject where this warp does, without distorting it."""

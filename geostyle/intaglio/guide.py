@@ -18,7 +18,7 @@ from ..tensors import blur, bounding_box, pixel_grid, resize, scale_box, size_of
 from .sitter import FACE, HEAD, ZOOM, Sitter
 from .strands import CELL, strand_normals, strand_phase
 
-PERIOD = 6.0  # Pixels from line to line.
+PERIOD, FINEST = 6.0, 3.2  # Pixels from line to line.
 
 
 @dataclass(frozen=True)
@@ -65,9 +65,8 @@ def draw_guide(sitter: Sitter, cuts: list[Cut], vignette: bool) -> Guide:
     groups: dict[tuple[float | None, float, float, float], list[int]] = {}
     for label, (weave, cut) in enumerate(zip(weaves, cuts, strict=True)):
         if not cut.blank:  # Regions that are cut alike share one wave, so lines run on across their borders.
-            groups.setdefault(
-                (weave.angle, cut.angle, PERIOD * weave.spacing * cut.spacing, weave.crossing), []
-            ).append(label)
+            spacing = weave.spacing * cut.spacing * (sitter.head_spacing if sitter.roles[label] in HEAD else 1)
+            groups.setdefault((weave.angle, cut.angle, max(FINEST, PERIOD * spacing), weave.crossing), []).append(label)
     for pattern, labels in groups.items():
         if drawn := _pattern(sitter, tuple(labels), *pattern):
             area, mask, values = drawn

@@ -20,6 +20,7 @@ ZOOM = 2  # Samples a pixel in the guide and the cut plate.
 FACE = ("skin", "nose", "glasses", "eye", "brows", "ears", "lips")
 HEAD = (*FACE, "hair", "headwear")
 RELIEF_SIDE = 128
+FULL_FACE = 280  # Pixels of height that give a face enough lines.
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,6 +60,12 @@ class Sitter:
     @cached_property
     def labels(self) -> Tensor:
         return self.fine_labels[::ZOOM, ::ZOOM].long()
+
+    @cached_property
+    def head_spacing(self) -> float:
+        """A small head is cut with closer lines than its clothes, as far as the plate can hold them."""
+        face = self.regions.face()
+        return min(1.0, max(0.72, face[2] * self.size[0] / self.regions.size[0] / FULL_FACE)) if face else 1.0
 
     def mask(self, *roles: str) -> Tensor:
         return torch.tensor([role in roles for role in self.roles]).float()[self.labels][None, None]

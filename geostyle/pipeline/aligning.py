@@ -8,7 +8,7 @@ from PIL import Image
 
 from ..device import memory_guard
 from ..files import FilePath, check_output, replacing, shipped
-from ..geometry.alignment import align_by_matching, align_by_regression
+from ..geometry.alignment import MIRRORED_NOTE, align_by_matching, align_by_regression
 from ..geometry.drawing import morph_frames
 from ..geometry.warp import Alignment, Warp
 from ..images import Picture, Size, load_image, load_reduced
@@ -62,6 +62,13 @@ def choose(alignment: Alignment, settings: WarpSettings) -> Warp:
     if settings.warp == "none":
         return Warp.covering(alignment.tps.content_size, alignment.tps.content_size)
     return adjust(alignment.tps if settings.warp == "tps" else alignment.affine, settings)
+
+
+def notes_on(alignment: Alignment, settings: WarpSettings) -> tuple[str, ...]:
+    """Those that apply: a photo that keeps its framing is never mirrored."""
+    if settings.warp == "none":
+        return ()
+    return tuple(note for note in alignment.notes if not (settings.keep_framing and note == MIRRORED_NOTE))
 
 
 def save_morph(content: Picture, warp: Warp, path: FilePath, result: Picture | None = None, size: int = 480) -> None:

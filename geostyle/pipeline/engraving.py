@@ -5,7 +5,9 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import torch
+from PIL import Image
 
 from ..device import best_device, memory_guard
 from ..errors import InputError
@@ -45,9 +47,12 @@ def engrave(
     )
     for colour in (chosen.ink, chosen.paper):
         parse_colour(colour)
-    photo, full_size = load_reduced(image, 2 * SIDE)
+    photo, full_size = load_reduced(image, (4 if chosen.close_up else 2) * SIDE)
     mask = segment(photo) if regions is None else load_regions(regions)
     mask.check_fits(full_size, "picture")
+    if chosen.close_up:
+        photo, mask = _close_up(photo, mask)
+        full_size = photo.size
     cuts = dict(cuts or {})
     mask.check_has(cuts)
     cuts.setdefault(mask.names[0], Cut(blank=mask.present != [mask.names[0]]))
@@ -58,6 +63,16 @@ def engrave(
     if not plate.isfinite().all():
         raise InputError("This engraver's weights give no picture (NaN). Train it again.")
     return Engraving(plate.numpy(), Regions(sitter.fine_labels.numpy(), mask.names), full_size, chosen, network.guided)
+
+
+def _close_up(photo: Image.Image, mask: Regions) -> tuple[Image.Image, Regions]:
+    if (face := mask.face()) is None:
+        return photo, mask
+    x, y, height = face
+    shares = np.clip(np.divide([x - height, y - 1.15 * height, x + height, y + 1.3 * height], mask.size * 2), 0, 1)
+    left, top, right, bottom = (shares * (photo.size * 2)).round().astype(int).tolist()
+    labels = mask.at(photo.size)[top:bottom, left:right].numpy()
+    return photo.crop((left, top, right, bottom)), Regions(labels, mask.names)
 
 
 def open_engraver(engraver: FilePath, device: torch.device | None = None) -> Engraver:

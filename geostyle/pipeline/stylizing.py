@@ -21,7 +21,7 @@ from ..segmentation.mask_files import load_regions
 from ..settings import AlignSettings, TextureSettings, WarpSettings, refuse_unknown
 from ..tensors import digest, to_tensor
 from ..texture.transfer import RegionPlan, TextureJob, transfer_texture
-from .aligning import WORKING_SIDE, Reduced, adjust, align_reduced, choose
+from .aligning import WORKING_SIDE, Reduced, adjust, align_reduced, choose, notes_on
 from .canvas import lay_out
 from .painting_plan import UserRegions, plan_automatically, plan_user_regions
 
@@ -125,7 +125,7 @@ def _choose_warp(
         return Warp.covering(photo[1], photo[1]), False, ()
     alignment = align_reduced(photo, shape, aligning)
     lands = not shaping.keep_framing and aligning.method == "match" and alignment.confidence >= CONFIDENT
-    return choose(alignment, shaping), lands, alignment.notes
+    return choose(alignment, shaping), lands, notes_on(alignment, shaping)
 
 
 def _related(photo: Reduced, artwork: Reduced) -> bool:

@@ -8,7 +8,7 @@ import numpy as np
 import torch
 from PIL import Image, ImageDraw, ImageEnhance, ImageFilter, ImageOps
 
-from ..regions import PORTRAIT_NAMES
+from ..regions import PORTRAIT_NAMES, Regions
 
 SIDE = 448
 ID = {name: index for index, name in enumerate(PORTRAIT_NAMES)}
@@ -25,10 +25,11 @@ class Portrait:
 
     def face(self) -> tuple[np.ndarray, float]:
         """The centre of the features, and about the face's height."""
-        points = self.where("nose", "eye", "brows", "lips")
-        if len(points) < 20:
-            return np.array(self.image.size) / 2, max(self.image.size) / 2
-        return points.mean(0), 4 * float(np.sqrt(points.var(0).sum()))
+        x, y, height = Regions(np.array(self.labels)).face() or (
+            *np.divide(self.image.size, 2),
+            max(self.image.size) / 2,
+        )
+        return np.array([x, y]), height
 
     def placed(self, centre: np.ndarray, height: float, angle: float, flip: bool) -> "Portrait":
         """On a SIDE square, with the face at `centre` and `height` tall."""

@@ -21,7 +21,7 @@ from ..regions import PORTRAIT_NAMES, Regions
 from ..settings import Cut, EngraveSettings, PrintSettings
 from .examples import PORTRAIT, locate
 from .hosting import LATEST, LIGHT, check_size, download_path
-from .painter import Painter, needed, painted_regions
+from .painter import Painter, needed, painted_regions, painter_shows
 from .regions_panel import follow_names
 from .widgets import Controls, Saver, Slot, Upload, Values, data_uri, explained, scripted, status_line
 
@@ -41,6 +41,7 @@ class EngraveTab:
             with gr.Column(scale=2, min_width=320):
                 self.slot = Slot("Portrait", "Drop a portrait, or any picture to paint regions on", "portrait")
                 self.example = gr.Button("Try an example", size="sm")
+                self.controls.add(EngraveSettings, "close_up")
                 with gr.Group():
                     self.region = gr.Dropdown([EVERY_REGION, *PORTRAIT_NAMES], label="Region to adjust")
                     hands = open_engraver("guided", CPU).hands
@@ -56,7 +57,7 @@ class EngraveTab:
             with gr.Column(scale=3, min_width=320):
                 self.view = gr.Radio(list(VIEWS), value=VIEWS[0], show_label=False, container=False)
                 self.status = gr.HTML(status_line(WELCOME), elem_id="engrave-status")
-                self.proofs = scripted("loupe", None, elem_id="proofs")
+                self.proofs = scripted("loupe", elem_id="proofs")
                 with gr.Row(elem_classes="buttons"):
                     self.savers = {name: Saver(name) for name in FILES}
                 with gr.Accordion("Size of the download", open=False), gr.Row():
@@ -68,7 +69,8 @@ class EngraveTab:
 
     def _wire(self) -> None:
         inputs = {self.slot.state, self.painter.canvas, self.cuts, self.engraver, *self.controls.values()}
-        self.example.click(lambda: self.slot.show(Upload.open(locate(PORTRAIT))), None, self.slot.outputs, **LIGHT)
+        example = [*self.slot.outputs, self.controls["close_up"]]
+        self.example.click(lambda: (*self.slot.show(Upload.open(locate(PORTRAIT))), True), None, example, **LIGHT)
         opened = self.slot.state.change(
             explained(self._open), self.slot.state, [self.painter.canvas, self.status], **LATEST
         )
@@ -84,7 +86,7 @@ class EngraveTab:
         self.region.change(explained(self._show_cut), shown, list(self.cut_controls.values()), **LATEST)
         loaded = self.load.upload(explained(self._load), self.load, [self.engraver, self.cut_controls["hand"]], **LIGHT)
         follow_names(self.painter, self.region, EVERY_REGION)
-        looks = [self.controls[name].change for name in ("ink", "paper", "fineness", "vignette", "merge")]
+        looks = [self.controls[name].change for name in ("close_up", "ink", "paper", "fineness", "vignette", "merge")]
         changes = [*looks, self.view.change, self.cuts.change, self.painter.canvas.input]
         draw = (explained(self._draw), inputs | {self.view}, [self.proofs, self.status])
         gr.on(changes, *draw, **LATEST)
@@ -139,11 +141,13 @@ class EngraveTab:
         engraver = engraver or self._engraver(values)
         cuts = {name: _cut_of(values[self.cuts], name, painted) for name in regions.names}
         cuts = {name: cut if cut.hand in engraver.hands else replace(cut, hand="") for name, cut in cuts.items()}
-        return engrave(upload.image, regions, engraver=engraver, cuts=cuts, **settings)
+        return engrave(
+            upload.path if settings["close_up"] else upload.image, regions, engraver=engraver, cuts=cuts, **settings
+        )
 
     def _draw(self, values: Values) -> Iterator[tuple[Any, Any]]:
-        if values[self.slot.state] is None:
-            yield None, status_line(WELCOME)
+        if not painter_shows(values[self.painter.canvas], values[self.slot.state]):
+            yield gr.skip(), gr.skip()  # There is no picture yet, or its regions are on their way.
             return
         if values[self.view] == VIEWS[1]:
             plates = {

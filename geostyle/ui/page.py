@@ -65,6 +65,7 @@ def launch(examples: Path | None = None, **options: Any) -> gr.Blocks:
     page = build(examples)
     fonts: dict[str, Any] = {"font": ["system-ui", "sans-serif"], "font_mono": ["ui-monospace", "monospace"]}
     theme = gr.themes.Default(primary_hue=TERRACOTTA, neutral_hue="stone", **fonts)
+    theme.set(body_text_color_subdued="*neutral_500", block_title_text_color="*body_text_color")
     page.launch(
         theme=theme, css=asset("page.css"), max_file_size=MAX_BYTES, footer_links=["api"], ssr_mode=False, **options
     )

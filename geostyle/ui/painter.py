@@ -38,9 +38,13 @@ def decode_runs(runs: Any, upload: Upload) -> np.ndarray:
     return labels.astype(np.uint8).repeat(lengths).reshape(height, width)
 
 
+def painter_shows(value: Any, upload: Upload | None) -> bool:
+    return upload is not None and isinstance(value, dict) and value.get("token") == upload.token
+
+
 def painted_regions(value: Any, upload: Upload | None) -> Regions | None:
     """What is painted on this picture; None if nothing is."""
-    if upload is None or not isinstance(value, dict) or value.get("token") != upload.token:
+    if upload is None or not painter_shows(value, upload):
         return None
     regions = Regions(decode_runs(value.get("runs"), upload), value.get("names", ()))
     return regions if regions.labels.any() else None
@@ -54,8 +58,8 @@ class Painter:
     def __init__(self, picture: gr.State, name: str, names: tuple[str, ...]) -> None:
         """Paints over the Upload in `picture`, starting with these `names`."""
         self.names = names
-        options = {"colours": COLOURS, "most": MAX_REGIONS, "longest": MAX_NAME}
-        self.canvas = scripted("painter", None, elem_id=name, picture=None, answer=None, options=options)
+        constants = {"colours": COLOURS, "most": MAX_REGIONS, "longest": MAX_NAME}
+        self.canvas = scripted("painter", constants, elem_id=name, picture=None, answer=None)
         with gr.Row(elem_classes="buttons"):
             automatic = gr.Button("Find portrait regions", size="sm")
             load = gr.UploadButton("Load a mask", size="sm")

@@ -28,11 +28,11 @@ class RegionsPanel:
                     self.photo = Painter(pictures.photo.state, "photo-painter", STARTING_NAMES)
                 with gr.Column():
                     self.artwork = Painter(pictures.style.state, "artwork-painter", STARTING_NAMES)
-            with gr.Row(equal_height=True):
+            with gr.Row(elem_classes="sentence"):
                 region = gr.Dropdown(list(STARTING_NAMES), value="subject", label="Paint this region of the photo")
-                matched = gr.Button("like the artwork")
-                own = gr.UploadButton("like another picture")
-                untouched = gr.Button("not at all")
+                matched = gr.Button("like the artwork", size="md")
+                own = gr.UploadButton("like another picture", size="md")
+                untouched = gr.Button("not at all", size="md")
             summary = gr.HTML()
         for painter, slot in ((self.photo, pictures.photo), (self.artwork, pictures.style)):
             slot.state.change(painter.opened, slot.state, painter.canvas, **LATEST)

@@ -62,6 +62,7 @@ class StylizeTab:
                         format="jpeg",
                         buttons=["fullscreen"],
                         max_height=620,
+                        slider_position=15,
                         interactive=False,
                         elem_id="result",
                     )
@@ -77,6 +78,10 @@ class StylizeTab:
     def _wire(self) -> None:
         inputs = {*self.warps.inputs, *self.regions.inputs, *self.controls.values()}
         outputs = [self.status, self.slider, self.result, self.result_area]
+        # Said in the browser at once, since the job may have to queue. Listeners of one click start in this order.
+        waiting = f"() => {json.dumps(status_line('Waiting for the painter to be free…', 0))}"
+        buttons = (self.paint, self.refine, self.enlarge, self.compare)
+        gr.on([button.click for button in buttons], None, None, self.status, js=waiting, api_visibility="private")
         starts = [self.paint.click, self.pictures.example_loaded.success]
         jobs = [start(explained(self._paint), inputs, outputs, **HEAVY) for start in starts]
         jobs += [
@@ -84,10 +89,6 @@ class StylizeTab:
             self.enlarge.click(explained(self._enlarge), self.result, outputs, **HEAVY),
             self.compare.click(explained(self._compare), inputs, [self.status, self.comparison], **HEAVY),
         ]
-        # Said in the browser at once, since the job may have to queue.
-        waiting = f"() => {json.dumps(status_line('Waiting for the painter to be free…', 0))}"
-        buttons = (self.paint, self.refine, self.enlarge, self.compare)
-        gr.on([button.click for button in buttons], None, None, self.status, js=waiting, api_visibility="private")
         for job in jobs:
             job.failure(
                 lambda: status_line("That did not finish. Your pictures and settings are kept."),

@@ -12,7 +12,7 @@ from ..geometry.drawing import with_grid
 from ..geometry.points import MAX_PAIRS
 from ..geometry.warp import Alignment, Warp
 from ..images import load_image, resized
-from ..pipeline.aligning import adjust, align_reduced, choose
+from ..pipeline.aligning import adjust, align_reduced, choose, notes_on
 from ..settings import AlignSettings, WarpSettings
 from .hosting import LATEST, LIGHT, download_path
 from .painter import checked_rows
@@ -46,7 +46,7 @@ class WarpPanel:
                 self.grid = gr.Checkbox(label="Show a grid", info="See how the photo bends.")
                 self.overlay = gr.Checkbox(label="Overlay on the artwork", info="See how the two line up.")
                 controls.add(WarpSettings, "keep_framing")
-            self.handles = scripted("handles", None, elem_id="handles", pictures=None)
+            self.handles = scripted("handles", elem_id="handles", pictures=None)
             with gr.Row():
                 controls.add(AlignSettings, "method", "mirror")
                 controls.add(WarpSettings, "borrow_surround")
@@ -137,7 +137,7 @@ class WarpPanel:
         ]
         verdict = "Your own warp." if self.by_hand(values) else f"Match confidence: {alignment.confidence:.0%}."
         status = status_line(
-            f"{verdict} The outlined shape is painted; click another to choose it.", None, [*alignment.notes, *notes]
+            f"{verdict} The outlined shape is painted; click another to choose it.", None, [*notes_on(alignment, settings), *notes]
         )
         return f"<div class='strip'>{''.join(figures)}{figure(shape.image, 'Artwork', PREVIEW_SIDE)}</div>{status}"
 

@@ -38,11 +38,12 @@ def asset(name: str) -> str:
     return (Path(__file__).parent / "assets" / name).read_text(encoding="utf-8")
 
 
-def scripted(name: str, value: Any, **options: Any) -> gr.HTML:
+def scripted(name: str, constants: dict[str, Any] | None = None, **options: Any) -> gr.HTML:
     """A component drawn by assets/NAME.js, in a shadow root, where Gradio's re-rendering cannot reach it."""
-    style = json.dumps(asset("canvas.css"))
-    opening = f"const root = element.firstElementChild.attachShadow({{mode: 'open'}}), style = {style};\n"
-    return gr.HTML(value, html_template="<div></div>", js_on_load=opening + asset(f"{name}.js"), **options)
+    given = {"style": asset("canvas.css")} | (constants or {})
+    opening = "".join(f"const {key} = {json.dumps(value)};\n" for key, value in given.items())
+    opening += "const root = element.firstElementChild.attachShadow({mode: 'open'});\n"
+    return gr.HTML(html_template="<div></div>", js_on_load=opening + asset(f"{name}.js"), **options)
 
 
 @contextmanager
@@ -121,10 +122,11 @@ class Slot:
             self.view = gr.HTML(self.show(None)[1])
             self.file = gr.File(label=title, show_label=False)
         self.outputs = [self.state, self.view]
-        self.loaded = self.file.upload(
-            explained(lambda path: self.show(Upload.open(path))), self.file, self.outputs, **LIGHT
-        )
-        self.loaded.then(None, None, self.file, js="() => null", api_visibility="private")
+        self.file.upload(explained(self._receive), self.file, [self.file, *self.outputs], **LIGHT)
+
+    def _receive(self, path: str) -> Iterator[tuple[Any, ...]]:
+        yield None, gr.skip(), gr.skip()  # Emptied first, so that it takes another file even if this one is refused.
+        yield None, *self.show(Upload.open(path))
 
     def show(self, upload: Upload | None) -> tuple[Upload | None, str]:
         body = picture_tag(upload.image, upload.file.name, 360) if upload else f"<span><i>+</i>{self.hint}</span>"

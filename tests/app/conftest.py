@@ -38,7 +38,7 @@ def browser():
     program = os.environ.get("GEOSTYLE_BROWSER") or next(filter(None, map(shutil.which, BROWSERS)), None)
     if not program:
         (pytest.fail if os.environ.get("CI") else pytest.skip)("Install Chromium, or set GEOSTYLE_BROWSER.")
-    expect.set_options(timeout=90_000)
+    expect.set_options(timeout=60_000)
     with sync_playwright() as playwright:
         yield playwright.chromium.launch(executable_path=program, args=QUIET)
 
@@ -46,7 +46,7 @@ def browser():
 @pytest.fixture
 def page(browser, address):
     page, errors = browser.new_page(viewport={"width": 1400, "height": 1100}, has_touch=True), []
-    page.set_default_timeout(90_000)
+    page.set_default_timeout(60_000)
     page.on("pageerror", lambda error: errors.append(error))
     page.goto(address)
     yield page

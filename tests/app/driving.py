@@ -57,7 +57,7 @@ def choose(page, dropdown, option):
 
 
 def point_on(locator, x, y):
-    locator.scroll_into_view_if_needed()
+    locator.evaluate("element => element.scrollIntoView({block: 'center'})")
     box = locator.bounding_box()
     return box["x"] + x * box["width"], box["y"] + y * box["height"]
 

@@ -116,6 +116,7 @@ def test_paint_undo_click_and_give_each_region_its_style(page, tmp_path):
     halves(RED, BLUE).save(tmp_path / "halves.png")
     drop(page, "photo", tmp_path / "disc.png")
     drop(page, "style", tmp_path / "halves.png")
+    expect(page.locator("#warps")).to_contain_text("confidence")
     unfold(page, "Regions: a style for each part")
     left, right = page.locator("#photo-painter"), page.locator("#artwork-painter")
     canvas, name = left.locator("canvas"), "<b>sky</b>"

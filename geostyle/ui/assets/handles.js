@@ -73,7 +73,7 @@ root.querySelector("[data-do=reset]").onclick = () => trigger("clear");
 
 function receive() {
   panes.forEach((pane, side) => props.pictures && (pane.querySelector("img").src = props.pictures[side]));
-  if (!dragging) pairs = (props.value ?? []).map((pair) => [...pair]);
+  if (!dragging) pairs = (props.value || []).map((pair) => [...pair]);
   if (chosen >= pairs.length) chosen = -1;
   draw();
 }

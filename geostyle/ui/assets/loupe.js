@@ -5,7 +5,7 @@ root.innerHTML = `<style>${style}</style><div class="proofs"></div>`;
 const proofs = root.querySelector(".proofs");
 
 function receive() {
-  proofs.replaceChildren(...(props.value ?? []).map(({ caption, small, large }) => {
+  proofs.replaceChildren(...(props.value || []).map(({ caption, small, large }) => {
     const figure = document.createElement("figure");
     figure.innerHTML = '<div class="proof"><img draggable="false"><div class="loupe"></div></div><figcaption></figcaption>';
     Object.assign(figure.querySelector("img"), { src: small, alt: caption });

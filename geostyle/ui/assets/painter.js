@@ -1,4 +1,4 @@
-// The mask painter. Gradio provides props, trigger and watch; widgets.py provides root and style.
+// The mask painter. Gradio provides props, trigger and watch; Python adds root, style, colours, most and longest.
 // The mask is one byte a pixel at the working size, so the cost of a stroke does not depend on the photo's size.
 const UNMARKED = 255, UNDO_DEPTH = 40, MOST_ZOOM = 12;
 const TOOLS = {
@@ -8,7 +8,6 @@ const TOOLS = {
   remove: ["Click to exclude", "Click a part that should not be in the selection."],
   pan: ["Move", "Drag to move the zoomed picture."],
 };
-const { colours, most, longest } = props.options;
 
 root.innerHTML = `<style>${style}</style>
   <div class="bar">
@@ -55,7 +54,7 @@ function redraw(left = 0, top = 0, right = width, bottom = height) {
 }
 
 function showControls() {
-  current = Math.min(current, names.length - 1);
+  if (names.length) current = Math.min(current, names.length - 1);
   find(".chips").replaceChildren(...names.map((name, n) => {
     const chip = Object.assign(document.createElement("button"), { className: "chip", textContent: name });
     chip.style.setProperty("--colour", n ? `rgb(${[...colours[n]]})` : "transparent");
