@@ -26,7 +26,8 @@ from geostyle.progress import finish
 from geostyle.settings import TextureSettings
 from geostyle.tensors import to_tensor
 from geostyle.texture import targets
-from geostyle.texture.transfer import TextureJob, transfer_texture
+from geostyle.texture.job import TextureJob
+from geostyle.texture.transfer import transfer_texture
 
 EFFORTS = (0.5, 0.6, 0.7, 0.85, 1, 1.25, 1.6, 2, 3, 4)
 PEERS = {"clean": peers.clean_lbfgs, "neural-style": peers.neural_style}

@@ -12,12 +12,13 @@ from geostyle.losses import Partition, gram_sums
 from geostyle.settings import TextureSettings
 from geostyle.tensors import to_tensor
 from geostyle.texture.colour import match_colours
+from geostyle.texture.job import RegionPlan, TextureJob
 from geostyle.texture.lbfgs import Lbfgs
 from geostyle.texture.objective import CONTENT_LAYER, STYLE_LAYERS, GramMeter, Labels, Objective
 from geostyle.texture.schedule import plan_levels
 from geostyle.texture.targets import Swatch
 from geostyle.texture.tiles import cut_tiles
-from geostyle.texture.transfer import RegionPlan, TextureJob, transfer_texture
+from geostyle.texture.transfer import transfer_texture
 
 seeds = st.integers(0, 10**6)
 
@@ -41,7 +42,7 @@ def test_region_grams_are_equation_8(seed, regions, side):
     )
 
 
-def evaluate(content, style, size, labels=None, tile_side=1152):
+def evaluate(content, style, size, labels=None, tile_side=832):
     vgg, pixels = load_vgg("vgg16", CPU, torch.float32), to_tensor(content, size)
     targets = GramMeter(vgg, (64, 64), None).measure(to_tensor(style, (64, 64)))
     objective, gradient = (
@@ -73,7 +74,7 @@ def test_a_step_never_reads_a_value_on_the_host(cat, artwork):
 
     plan = RegionPlan(torch.tensor([[0, 1]]), (Swatch(artwork), Swatch(cat)))
     job, seen = transfer_texture(TextureJob(to_tensor(cat, (48, 32)), artwork, TextureSettings(levels=1), plan)), set()
-    next(job)
+    list(islice(job, 2))
     with Recorder():
         list(islice(job, 3))
     assert "threshold_backward" in seen
@@ -87,7 +88,7 @@ def test_one_full_mask_equals_no_mask(cat, artwork):
 
 @pytest.mark.parametrize("labels", [None, Labels(torch.tensor([[0, 1, 1], [0, -1, 1]]), 2)])
 def test_tiled_and_whole_gradients_agree(cat, artwork, labels):
-    (loss, whole), (tiled_loss, tiled) = (evaluate(cat, artwork, (299, 203), labels, side) for side in (1152, 160))
+    (loss, whole), (tiled_loss, tiled) = (evaluate(cat, artwork, (299, 203), labels, side) for side in (832, 160))
     assert tiled_loss == pytest.approx(loss, rel=1e-4)
     assert (tiled - whole).norm() < 0.005 * whole.norm()
 

@@ -42,7 +42,9 @@ class Spline:
         weights = weights / weights.sum()
         overall = fit_affine(basis @ self.controls, targets, weights)[:2]
         # Matches across a subject that faces the other way would flatten it, and then flip it.
-        self.overall = overall = overall if torch.det(overall) > 0 and torch.linalg.cond(overall) < FLATTEST else self.overall
+        self.overall = overall = (
+            overall if torch.det(overall) > 0 and torch.linalg.cond(overall) < FLATTEST else self.overall
+        )
         left, stretch, right = torch.linalg.svd(self._slopes @ self.values @ torch.linalg.pinv(overall))
         flipped = torch.det(left @ right).sign()
         left[:, :, 1] *= flipped[:, None]

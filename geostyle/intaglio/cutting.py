@@ -77,7 +77,7 @@ def cut_plate(sitter: Sitter, cuts: list[Cut], engraver: Engraver, settings: Eng
     level = widths.clamp(0, 1).mul_(math.pi).cos_()
     level += (HAIRLINE - widths).clamp_(0, HAIRLINE).mul_(3) - (widths - 0.93).clamp_(min=0).mul_(2)
     return torch.maximum(
-        (guide.waves[:, :3] - level).amax(1), (guide.strokes - 2 * (1 - guide.presence))[0].clamp(max=1)
+        (guide.waves[:, :3] - level).amax(1), (guide.strokes.clamp(max=1) - 1.5 * (1 - guide.presence))[0]
     )[0]
 
 

@@ -90,7 +90,7 @@ def tone(sitter: Sitter, cuts: list[Cut]) -> Tensor:
     form = blur(grey, 2.5) - blur(grey * inked, 16) / blur(inked, 16)
     detail = blur(grey, 0.8) - blur(grey * inked, 3.5) / blur(inked, 3.5)
     crispness = _spread(sitter, [weave.crispness for weave in weaves])
-    shaped = (grey + (0.3 + 0.35 * face + 0.6 * blur(sitter.mask("hair"), 3)) * form + crispness * detail).clamp(0, 1)
+    shaped = (grey + (0.3 + 0.6 * face + 0.6 * blur(sitter.mask("hair"), 3)) * form + crispness * detail).clamp(0, 1)
     shaped = shaped ** _spread(
         sitter, [2.5 ** (cut.darkness + weave.depth) for cut, weave in zip(cuts, weaves, strict=True)]
     )
@@ -104,7 +104,7 @@ def strokes(sitter: Sitter) -> Tensor:
     smooth, around = blur(grey, 0.9), blur(grey, 3)
     ridge = (around - smooth) / (around + 0.25)
     pupils = (0.2 - smooth) * 0.5 - 0.3 * (1 - (2 * blur(sitter.mask("eye"), 1.5)).clamp(max=1))
-    needed = 0.2 - 0.09 * blur(sitter.mask(*FACE), 2) - 0.05 * (2 * features).clamp(max=1)
+    needed = 0.26 - 0.15 * blur(sitter.mask(*FACE), 2) - 0.05 * (2 * features).clamp(max=1)
     drawn = torch.maximum(ridge - needed - blur(sitter.mask("hair", "background"), 3), pupils)
     return 8 * resize(drawn, size_of(sitter.fine_labels))
 

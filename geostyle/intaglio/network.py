@@ -103,7 +103,9 @@ class Engraver(nn.Module):
                 merged[area] += self.decoder(transform(features[cells], hand)) * pixels[area]
             else:
                 merged[cells] += transform(features[cells] * (mask[cells] > 0), hand) * mask[cells]
-        return (merged if hard else self.decoder(merged)).float()
+        output = (merged if hard else self.decoder(merged)).float()
+        # Departure: with no guide, the output is added to the photo, which a short run would otherwise have to relearn.
+        return output if self.guided else output + inputs
 
     def train(self, mode: bool = True) -> "Engraver":
         """Norms keep the statistics that they were calibrated with, so tone never depends on the crop or the region."""

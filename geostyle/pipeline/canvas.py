@@ -13,7 +13,7 @@ from ..geometry.warp import Warp
 from ..images import fit_size, resized
 from ..segmentation.parts import LABEL_SIDE
 from ..tensors import blur, pixel_grid, resize
-from ..texture.transfer import Surround
+from ..texture.job import Surround
 
 SUBJECT_CARE = 12.0  # On the subject's features, beta is up to 1 + this many times as strong as on the backdrop.
 SURROUND_CARE = 0.3

@@ -10,9 +10,9 @@ from torch import Tensor
 from ..regions import Regions
 from ..segmentation.parts import match_parts
 from ..tensors import resize_labels, size_of
+from ..texture.job import RegionPlan
 from ..texture.objective import STYLE_LAYERS
 from ..texture.targets import Swatch
-from ..texture.transfer import RegionPlan
 from .canvas import Canvas
 
 TINY_SHARE = 0.004  # Of a picture. Smaller regions hold too few strokes to take or to give a style.

@@ -20,7 +20,8 @@ from ..regions import Regions
 from ..segmentation.mask_files import load_regions
 from ..settings import AlignSettings, TextureSettings, WarpSettings, refuse_unknown
 from ..tensors import digest, to_tensor
-from ..texture.transfer import RegionPlan, TextureJob, transfer_texture
+from ..texture.job import RegionPlan, TextureJob
+from ..texture.transfer import transfer_texture
 from .aligning import WORKING_SIDE, Reduced, adjust, align_reduced, choose, notes_on
 from .canvas import lay_out
 from .painting_plan import UserRegions, plan_automatically, plan_user_regions

@@ -5,6 +5,8 @@ from torch import Tensor
 
 from ..tensors import luminance
 
+THUMBNAIL = 192  # Colour statistics need no more pixels than this on the long side.
+
 
 def match_colours(
     pixels: Tensor, source: Tensor, like: Tensor, weight: Tensor | None = None, like_weight: Tensor | None = None

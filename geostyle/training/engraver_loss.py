@@ -19,7 +19,7 @@ CONTENT_LAYER = "relu2_2"
 SWATCHES = 96
 SMALLEST_AREA = 300  # Pixels of a crop. Less holds no pattern.
 # The paper's weights assume Caffe's VGG. Here each layer's error is relative to the size of the plate's matrices.
-STYLE_WEIGHT, CONTENT_WEIGHT = 2.0, 0.04
+STYLE_WEIGHT, CONTENT_WEIGHT = 2.0, 0.14
 
 
 def _grams(grey: Tensor, labels: Tensor, count: int) -> tuple[list[Tensor], list[Tensor]]:
@@ -57,6 +57,7 @@ class _Swatches:
 
 class PlateLoss:
     def __init__(self, plates: list[Plate], settings: EngraverTraining) -> None:
+        self.guided = settings.guided
         self.targets: dict[tuple[int, int], _Swatches] = {}
         for hand, plate in enumerate(plates):
             measured = {}
@@ -83,7 +84,8 @@ class PlateLoss:
 
     def __call__(self, result: Tensor, labels: Tensor, hand: int) -> Tensor:
         regions = len(PORTRAIT_NAMES)
-        pieces = labels + regions * torch.arange(len(labels), device=labels.device).view(-1, 1, 1)
+        # With one target for a region, its crops are pooled, or each would be pulled to the plate's average tone.
+        pieces = labels + self.guided * regions * torch.arange(len(labels), device=labels.device).view(-1, 1, 1)
         large = pieces.flatten().bincount() >= SMALLEST_AREA
         kept = large.nonzero().flatten().tolist()
         grams, areas = _grams(result, (large.cumsum(0) - 1).where(large, -1)[pieces], len(kept))

@@ -13,7 +13,8 @@ from ..geometry.splines import lattice
 from ..progress import finish
 from ..settings import TextureSettings
 from ..tensors import pixel_grid, resize, sample, to_tensor
-from ..texture.transfer import TextureJob, transfer_texture
+from ..texture.job import TextureJob
+from ..texture.transfer import transfer_texture
 
 GRID = lattice(20, 20).view(-1, 2)  # The sample points of Eq. 2.
 CROP = 0.75  # A view shows the middle of its photo, so that warps bring in real surroundings.

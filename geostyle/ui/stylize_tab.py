@@ -10,15 +10,27 @@ from typing import Any
 import gradio as gr
 from PIL import Image
 
+from ..device import best_device
 from ..errors import InputError
 from ..geometry.warp import Warp
 from ..metadata import read_recipe, save_result
 from ..pipeline.aligning import save_morph
 from ..pipeline.stylizing import SETTING_GROUPS, Painting, prepare
-from ..progress import finish
+from ..progress import finish, rough_duration
 from ..settings import TextureSettings
+from ..texture.schedule import plan_levels, seconds_per_cost, total_cost
 from .examples import Example
-from .hosting import HEAVY, LIGHT, check_size, check_steps, download_path, limits, paint_frames
+from .hosting import (
+    GPU_SECONDS_PER_COST,
+    HEAVY,
+    LATEST,
+    LIGHT,
+    check_size,
+    check_steps,
+    download_path,
+    limits,
+    paint_frames,
+)
 from .pictures_panel import PicturesPanel
 from .regions_panel import RegionsPanel
 from .warp_panel import WarpPanel
@@ -46,6 +58,7 @@ class StylizeTab:
                     self.stop = gr.Button("Stop")
                     self.compare = gr.Button("Compare")
                 self.controls.add(TextureSettings, "alpha", "beta", "levels", "quality")
+                self.expected = gr.HTML()
                 with gr.Accordion("More settings", open=False):
                     self.controls.add(
                         TextureSettings, "size", "stroke_scale", "keep_colours", "match_parts", "seed", "backbone"
@@ -98,10 +111,29 @@ class StylizeTab:
             )
         stopped = self.stop.click(None, cancels=jobs, api_visibility="private")
         stopped.then(lambda: status_line("Stopped. What was painted so far is kept."), None, self.status, **LIGHT)
+        timing = self.controls.pick(TextureSettings)
+        gr.on(
+            [self.controls[name].change for name in ("size", "quality", "levels")],
+            explained(self._expect),
+            timing,
+            self.expected,
+            **LATEST,
+        )
         self.download.on_click(_save_png, self.result)
         self.morph.on_click(_save_morph, self.result)
         restored = [*self.controls.values(), *self.warps.outputs]
         self.recipe.upload(explained(self._restore), self.warps.shown | {self.recipe}, restored, **LIGHT)
+
+    def _expect(self, values: Values) -> str:
+        settings = TextureSettings.taken_from(self.controls.read(values))
+        cost = total_cost(plan_levels((settings.size, settings.size * 4 // 5), settings))
+        # A shared GPU cannot be timed outside a job.
+        pace = (
+            GPU_SECONDS_PER_COST
+            if best_device().type == "cuda"
+            else seconds_per_cost(TextureSettings.backbone, best_device())
+        )
+        return f"<p class='aside'>Painting will take {rough_duration(cost * pace)}.</p>"
 
     def _arguments(self, values: Values, **overrides: Any) -> dict[str, Any]:
         photo, shape = self.pictures.photo_and_shape(values)

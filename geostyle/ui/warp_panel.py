@@ -137,7 +137,9 @@ class WarpPanel:
         ]
         verdict = "Your own warp." if self.by_hand(values) else f"Match confidence: {alignment.confidence:.0%}."
         status = status_line(
-            f"{verdict} The outlined shape is painted; click another to choose it.", None, [*notes_on(alignment, settings), *notes]
+            f"{verdict} The outlined shape is painted; click another to choose it.",
+            None,
+            [*notes_on(alignment, settings), *notes],
         )
         return f"<div class='strip'>{''.join(figures)}{figure(shape.image, 'Artwork', PREVIEW_SIDE)}</div>{status}"
 

@@ -187,7 +187,7 @@ root.addEventListener("click", ({ target }) => {
   if (!target.dataset.tool) return;
   tool = target.dataset.tool;
   hint.textContent = TOOLS[tool][1];
-  if (tool === "add" && !selection) ask({}, "Looking at the picture; this takes a few seconds, once…");
+  if (tool === "add" && !selection) ask({}, "Looking at the picture; this takes a few seconds, and the very first time downloads 156 MB…");
   showControls();
 });
 

@@ -1,0 +1,187 @@
+"""Seconds for each feature through Python, the command and the page, on a small and a 48-megapixel copy of a portrait.
+
+    python benchmarks/features.py PORTRAIT ARTWORK
+
+Python and the page are timed with models loaded and nothing else cached; each command is a new process. Needs Chromium.
+"""
+
+import argparse
+import os
+import shutil
+import subprocess
+import sys
+import tempfile
+import time
+from collections import defaultdict
+from contextlib import contextmanager
+from pathlib import Path
+
+import torch
+from PIL import Image, ImageOps
+from playwright.sync_api import expect, sync_playwright
+
+import geostyle
+from geostyle.backbones.sam import embed
+from geostyle.images import fit_size
+from geostyle.segmentation.selecting import select_object
+
+sys.path.insert(0, str(Path(__file__).parent.parent / "tests" / "app"))
+from driving import download, drag, drop, paint, point_on, press, set_number, unfold
+
+PORT = 7942
+COLUMNS = [f"{way}, {size}" for way in ("Python", "Command", "Page") for size in ("small", "48 MP")]
+seconds: dict[str, dict[str, float]] = defaultdict(dict)
+
+
+@contextmanager
+def timed(feature: str, column: str):
+    began = time.perf_counter()
+    yield
+    seconds[feature][column] = time.perf_counter() - began
+
+
+def through_python(photo: Path, artwork: Path, column: str, whole: bool) -> None:
+    with timed("Load a photo", column):
+        geostyle.load_image(photo)
+    with timed("Warp, matcher", column):
+        found = geostyle.align(photo, artwork)
+    with timed("Warp, regressors", column):
+        geostyle.align(photo, artwork, method="regressor")
+    small, (content, frame) = geostyle.load_image(photo, max_side=600), found.tps.pairs()
+    with timed("Move a handle", column):
+        found.with_pairs(content + 1, frame).tps.apply(small, 300)
+    with timed("Draft, once warped", column):
+        geostyle.stylize(photo, artwork, quality="draft")
+    with timed("Segment", column):
+        regions = geostyle.segment(photo)
+    with timed("Engrave, with segmenting", column):
+        (engraving := geostyle.engrave(photo)).draw(fit_size(engraving.photo_size, 768), False)
+    with timed("Save an SVG", column):
+        engraving.save(photo.with_suffix(".svg"))
+    geostyle.engrave(small, regions)
+    with timed("Change one region", column):
+        geostyle.engrave(small, regions, cuts={"skin": geostyle.Cut(angle=20)})
+    with timed("Prepare for clicks", column):
+        embed(small)
+    with timed("Click to select", column):
+        select_object(small, torch.zeros(1, 2), torch.ones(1, dtype=torch.bool))
+    if whole:
+        with timed("Standard, once warped", column):
+            geostyle.stylize(photo, artwork)
+        with timed("Standard, with no parts or regions", column):
+            geostyle.stylize(photo, artwork, match_parts=False, borrow_surround=False)
+
+
+def through_command(photo: Path, artwork: Path, column: str, whole: bool) -> None:
+    commands = {
+        "Warp, matcher": ["warp", photo, artwork],
+        "Warp, regressors": ["warp", photo, artwork, "--method", "regressor"],
+        "First draft, from cold": ["stylize", photo, artwork, "--quality", "draft"],
+        "Segment": ["segment", photo],
+        "Engrave, with segmenting": ["engrave", photo],
+    }
+    if whole:
+        commands |= {"Start up": ["--help"], "Engrave a batch of 5": ["engrave", *photo.parent.glob("batch*")]}
+        commands["Save an SVG"] = ["engrave", photo, "--format", "svg"]
+    for feature, arguments in commands.items():
+        with timed(feature, column):
+            subprocess.run(
+                [sys.executable, "-m", "geostyle", *arguments],
+                cwd=photo.parent / "out",
+                check=True,
+                capture_output=True,
+            )
+
+
+def through_page(page, photo: Path, artwork: Path, column: str, whole: bool) -> None:
+    @contextmanager
+    def until_changed(feature: str, selector: str):
+        before = page.locator(selector).first.get_attribute("src")
+        with timed(feature, column):
+            yield
+            while page.locator(selector).first.get_attribute("src") == before:
+                time.sleep(0.02)
+
+    def wait_for(selector: str) -> None:
+        while not page.locator(selector).count():  # Playwright's own waits back off to half a second.
+            time.sleep(0.04)
+
+    page.goto(f"http://127.0.0.1:{PORT}")
+    drop(page, "style", artwork)
+    with timed("Load a photo", column):
+        page.locator("#photo input[type=file]").set_input_files(photo)
+        wait_for("#photo figure img")
+    with timed("Warp, matcher", column):
+        wait_for("#warps img")
+    for quality in ("Draft", "Standard")[: 1 + whole]:
+        page.get_by_label(quality).check()
+        with timed(f"{quality}, once warped", column):
+            paint(page)
+    unfold(page, "Adjust the warp")
+    dot, preview = page.locator("#handles .dot").first, "#warps [data-choice=tps] img"
+    page.mouse.move(*(place := point_on(dot, 0.5, 0.5)))
+    page.mouse.down()
+    with until_changed("Move a handle", preview):
+        page.mouse.move(place[0] + 9, place[1])
+    page.mouse.up()
+    with until_changed("Warp, regressors", preview):
+        page.get_by_label("Regressor").check()
+    page.get_by_role("tab", name="Engrave").click()
+    with timed("Engrave, with segmenting", column):
+        page.locator("#portrait input[type=file]").set_input_files(photo)
+        wait_for("#proofs img")
+    with timed("Save an SVG", column):
+        download(page, "SVG")
+    with until_changed("Change one region", "#proofs img"):
+        set_number(page, "Line angle", 20)
+    unfold(page, "Correct the regions")
+    painter = page.locator("#portrait-painter")
+    with timed("Prepare for clicks", column):
+        press(painter, "Click to select")
+        wait_for("#portrait-painter .hint:has-text('Click an object')")
+    with timed("Click to select", column):
+        drag(painter.locator("canvas"), (0.5, 0.5))
+        wait_for("#portrait-painter [data-do=undo]:enabled")
+
+
+def main(portrait: Path, artwork: Path, folder: Path) -> None:
+    image, artwork = geostyle.load_image(portrait), artwork.resolve()
+    (folder / "out").mkdir()
+    for number in range(5):
+        image.rotate(number + 1).save(folder / f"batch{number}.jpg")
+    image.save(folder / "small.jpg", quality=92)
+    ImageOps.fit(image, (6000, 8000), Image.Resampling.BICUBIC).save(folder / "large.jpg", quality=92)
+    through_python(folder / "batch0.jpg", folder / "batch1.jpg", "warming up", False)
+    photos = {"small": folder / "small.jpg", "48 MP": folder / "large.jpg"}
+    for size, photo in photos.items():
+        through_python(photo, artwork, f"Python, {size}", size == "small")
+        through_command(photo, artwork, f"Command, {size}", size == "small")
+    command = [sys.executable, "-u", "-m", "geostyle", "app", "--no-browser", "--port", str(PORT)]
+    with timed("Start up", "Page, small"):
+        server = subprocess.Popen(
+            command, env=os.environ | {"GRADIO_TEMP_DIR": str(folder)}, stdout=subprocess.PIPE, text=True
+        )
+        next(line for line in server.stdout if "Running on" in line)
+    try:
+        with sync_playwright() as playwright:
+            expect.set_options(timeout=120_000)
+            browser = playwright.chromium.launch(
+                executable_path=shutil.which("chromium"), args=["--disable-background-networking"]
+            )
+            page = browser.new_page(viewport={"width": 1400, "height": 1000})
+            through_page(page, folder / "batch0.jpg", folder / "batch1.jpg", "warming up", False)
+            for size, photo in photos.items():
+                through_page(page, photo, artwork, f"Page, {size}", size == "small")
+    finally:
+        server.kill()
+        print(f"| Seconds | {' | '.join(COLUMNS)} |\n|{' --- |' * 7}")
+        for feature, row in seconds.items():
+            print(f"| {feature} | {' | '.join(f'{row[c]:.2f}' if c in row else '' for c in COLUMNS)} |")
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("portrait", type=Path)
+    parser.add_argument("artwork", type=Path)
+    with tempfile.TemporaryDirectory() as scratch:
+        main(**vars(parser.parse_args()), folder=Path(scratch))
