@@ -8,12 +8,12 @@ from .outlines import Outline, pair_outlines
 from .splines import apply_affine, fit_affine, lattice, tps_basis, tps_bending
 
 CONTROLS_A_SIDE = 9
-REACHES = torch.logspace(-0.5, -1.15, 14).tolist()  # How far a match may be from the current guess, round by round.
+REACHES = torch.logspace(-0.35, -1.1, 14).tolist()  # How far a match may be from the current guess, round by round.
 STIFFNESS = 0.06
 MEMBRANE = 0.012  # Pulls the Jacobian toward the overall one, so that a bend dies away instead of growing.
 BARRIER = 0.3
 FLATTEST = 3.0
-STRETCH_LIMIT, OUTLINE_STRETCH_LIMIT = 1.55, 3.0
+STRETCH_LIMIT, OUTLINE_STRETCH_LIMIT = 1.7, 3.0
 OUTLINE_WEIGHT = 3.0
 
 
@@ -66,7 +66,7 @@ def fit_spline(
     basis = spline.basis(comparison.points)
     affinity = ((comparison.similarity - comparison.similarity.max()) / TEMPERATURE).clamp_min(-40).exp()
     # A patch whose good matches are all out of reach gives its weight to this slack instead of to a poor match.
-    slack = [0.05 * affinity.sum(axis, keepdim=True) for axis in (0, 1)]
+    slack = [0.2 * affinity.sum(axis, keepdim=True) for axis in (0, 1)]
     for reach in REACHES:
         distances = torch.cdist(basis @ spline.values, comparison.sources).square()
         near = affinity * (-distances / (2 * reach**2)).clamp_min(-30).exp()

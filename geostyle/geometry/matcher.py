@@ -5,7 +5,7 @@ photo roughly in place, gives the matches that the spline is fitted to.
 """
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import torch
 from PIL import Image
@@ -22,9 +22,11 @@ from .points import true_scale
 from .splines import apply_affine, fit_affine
 from .warp import PointMap
 
-MIRROR_MARGIN = 1.2  # A symmetric subject fits both ways; it is mirrored only for a clear gain.
+MIRROR_MARGIN = 1.3  # A symmetric subject fits both ways; it is mirrored only for a clear gain.
 # Unrelated pictures reach a support of 2 to 5; pictures of one kind of subject mostly reach 15 to 80.
 SOLID_SUPPORT, OUTLINE_SUPPORT = 14, 5
+FEATURELESS = 36  # With less support than this, outlines are asked to help.
+PLAIN_WORTH = 0.4
 FLIP = torch.tensor([-1.0, 1.0])
 
 
@@ -58,6 +60,7 @@ class _Window:
 class _CloseLook:
     window: _Window
     to_photo: PointMap  # From the window's coordinates to [-1, 1] of the photo; affine
+    views: tuple[Tensor, Tensor]  # Of the geometry picture and the photo
     comparison: Comparison
     consensus: Consensus
 
@@ -88,16 +91,30 @@ def match(photo: Image.Image, geometry: Image.Image, may_mirror: bool) -> Match:
             # The mirrored look may only have found a better place. Turn the photo back in that place, and compare.
             look = max(look, _turned_back(photo, geometry, mirrored), key=lambda other: other.support)
             look = mirrored if mirrored.support > MIRROR_MARGIN * look.support else look
-    return _fit(look, _outlines(geometry_view, photo_view, look))
+    outlines = _outlines(geometry_view, photo_view, look) if look.support < FEATURELESS else None
+    return _fit(_seen_both_ways(look), outlines)
 
 
 def _look_closely(photo: Image.Image, geometry: Image.Image, window: _Window, to_photo: PointMap) -> _CloseLook:
     size = patch_size_for((float(window.half[0]), float(window.half[1])), PATCHES)
-    close = describe(_view(geometry, lambda p: window.to_picture(p * window.half), size))
-    patches = describe(_view(photo, lambda p: to_photo(p * window.half), size))
+    views = (
+        _view(geometry, lambda p: window.to_picture(p * window.half), size),
+        _view(photo, lambda p: to_photo(p * window.half), size),
+    )
+    close, patches = map(describe, views)
     points = close.points * window.half
     comparison = Comparison.of(close, patches, points, points, real=to_photo(points).abs().amax(1) <= 1)
-    return _CloseLook(window, to_photo, comparison, find_consensus(comparison))
+    return _CloseLook(window, to_photo, views, comparison, find_consensus(comparison))
+
+
+def _seen_both_ways(look: _CloseLook) -> _CloseLook:
+    """Average in the similarities of both views' mirror images, whose errors are partly different."""
+    close, patches = (describe(view.flip(-1)) for view in look.views)
+    rows = [each.descriptors.unflatten(0, each.shape).flip(1).flatten(0, 1) for each in (close, patches)]
+    similarity = (look.comparison.similarity + rows[0] @ rows[1].T) / 2
+    # The window is mostly subject by now, so its plainer patches get more of a say.
+    worth = look.comparison.worth + PLAIN_WORTH * look.comparison.similarity.clamp_min(0)
+    return replace(look, comparison=replace(look.comparison, similarity=similarity, worth=worth))
 
 
 def _turned_back(photo: Image.Image, geometry: Image.Image, look: _CloseLook) -> _CloseLook:
