@@ -29,7 +29,7 @@ from geostyle.texture import targets
 from geostyle.texture.job import TextureJob
 from geostyle.texture.transfer import transfer_texture
 
-EFFORTS = (0.5, 0.6, 0.7, 0.85, 1, 1.25, 1.6, 2, 3, 4)
+EFFORTS = (0.55, 0.62, 0.7, 0.8, 0.9, 1, 1.25, 1.6, 2, 3)
 PEERS = {"clean": peers.clean_lbfgs, "neural-style": peers.neural_style}
 
 

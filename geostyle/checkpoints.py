@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from safetensors import SafetensorError, safe_open
-from safetensors.torch import save_file
+from safetensors.torch import save
 from torch import nn
 
 from .errors import InputError
@@ -25,7 +25,7 @@ def save_network(network: nn.Module, path: FilePath, kind: str, settings: dict[s
     }
     header = {key: str(value) for key, value in format_header(kind, VERSION).items()}
     with replacing(path) as scratch:
-        save_file(tensors, scratch, metadata=header | {"settings": json.dumps(settings)})
+        scratch.write_bytes(save(tensors, metadata=header | {"settings": json.dumps(settings)}))
 
 
 def load_network(path: FilePath, kind: str, build: Callable[[dict[str, Any]], Network]) -> Network:

@@ -3,10 +3,13 @@ import sys
 from xml.etree import ElementTree
 
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 from PIL import Image
 
-from geostyle import Warp, load_regions
+from geostyle import Cut, InputError, Warp, load_regions
 from geostyle.cli import main
+from geostyle.cli.portraits import parse_cut
 
 from helpers import difference
 
@@ -102,3 +105,17 @@ def test_segment_and_engrave(run, files):
     layers = {layer.get("data-name"): layer for layer in ElementTree.parse("out.svg").getroot()}
     assert len(layers["skin"][0].get("d")) > 10000
     assert "No face" in run("engrave", files / "cat.png")[1]
+
+
+@given(st.integers(-90, 90), st.floats(0.7, 2), st.booleans())
+def test_cuts_parse(angle, spacing, blank):
+    text = f"hand: durer,angle:{angle},spacing:{spacing}" + ",blank" * blank
+    assert parse_cut(text) == Cut("durer", angle, spacing, blank=blank)
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"), [("angle", "needs a number"), ("angle:91", "-90 to 90"), ("ink:1", "no setting")]
+)
+def test_bad_cuts_are_explained(text, cause):
+    with pytest.raises(InputError, match=cause):
+        parse_cut(text)

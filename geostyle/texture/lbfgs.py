@@ -5,7 +5,7 @@ from collections.abc import Callable
 import torch
 from torch import Tensor
 
-FIRST_MOVE, LARGEST_MOVE = 0.004, 0.05  # Root mean square change of a pixel in one step.
+FIRST_MOVE, LARGEST_MOVE = 0.01, 0.05  # Root mean square change of a pixel in one step.
 
 
 class Lbfgs:

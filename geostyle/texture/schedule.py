@@ -16,7 +16,7 @@ BASE_SIDE = 512
 SMALLEST_SIDE = 24
 PASSES_A_STEP = 2.8  # Forward, backward, and the Gram matrices
 # Steps at the base size, at half of it, and at each smaller level.
-STEPS = {"draft": (6, 16, 36), "standard": (24, 56, 80), "best": (120, 200, 250)}
+STEPS = {"draft": (7, 12, 30), "standard": (30, 34, 70), "best": (120, 160, 220)}
 
 
 @dataclass(frozen=True)

@@ -12,7 +12,7 @@ from .job import TextureJob, region_mask
 from .steering import Steering, hue_directions, pace_for
 
 TONED_SIDE = 1024
-NOISE, DETAIL = 0.015, 0.7
+NOISE, DETAIL = 0.015, 0.85
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,7 @@ from ..images import Size
 from ..tensors import blur, resize
 from .colour import matrix_power
 
-HUE_PACE, FINE_HUE = 2.0, 0.25
+HUE_PACE, FINE_HUE = 4.0, 0.2
 BUSY_DETAIL = 0.012  # Fine contrast from which a style counts as fully textured.
 
 

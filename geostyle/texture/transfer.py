@@ -22,7 +22,7 @@ from .schedule import seconds_per_cost, total_cost
 from .start import survey
 from .targets import style_targets
 
-GAMUT_PENALTY = 3000.0  # Without it the optimiser finds its gains in colours that no file can hold.
+GAMUT_PENALTY = 15000.0  # Without it the optimiser finds its gains in colours that no file can hold.
 HISTORY, HISTORY_BYTES = 20, 1 << 30
 
 

@@ -69,8 +69,9 @@ class WarpPanel:
         gr.on(redraw, explained(self._previews), shown, self.strip, **LATEST)
         self.handles.input(explained(self._drag), shown | {self.handles}, [self.strip, self.correction], **LATEST)
         self.handles.clear(explained(lambda values: self.corrected(values, None)), shown, everything, **LIGHT)
-        load = explained(lambda values: self.corrected(values, Warp.load(values[self.load])))
-        self.load.upload(load, shown | {self.load}, everything, **LIGHT)
+        self.load.upload(
+            explained(self._load), shown | {self.load}, [*everything, *self.controls.pick(WarpSettings)], **LIGHT
+        )
         self.strip.select(_chosen_kind, None, self.controls["warp"], **LIGHT)
         self.save.on_click(self._save, self.inputs)
         self.shown, self.outputs = shown, everything
@@ -142,6 +143,11 @@ class WarpPanel:
             [*notes_on(alignment, settings), *notes],
         )
         return f"<div class='strip'>{''.join(figures)}{figure(shape.image, 'Artwork', PREVIEW_SIDE)}</div>{status}"
+
+    def _load(self, values: Values) -> Values:
+        # A saved warp has its strength and framing built in, so they must not be applied again.
+        plain = {self.controls[name]: getattr(WarpSettings, name) for name in ("warp", "strength", "keep_framing")}
+        return self.corrected(values | plain, Warp.load(values[self.load])) | plain
 
     def _save(self, values: Values) -> Path:
         path = download_path("warp.json")
