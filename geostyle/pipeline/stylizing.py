@@ -96,7 +96,7 @@ def prepare(
         chosen, trusted, notes = _choose_warp(warp, photo, shape, aligning, shaping)
         size = fit_size(chosen.frame_size, texture.size)
         before = chosen.apply(content if chosen.source_side(size) > WORKING_SIDE else photo[0], texture.size)
-        canvas = lay_out(before, chosen, shape[0] if trusted and shaping.borrow_surround else None)
+        canvas = lay_out(before, chosen, artwork[0], shape[0] if trusted and shaping.borrow_surround else None)
         style_image = artwork[0] if style_side == WORKING_SIDE else load_image(style, max_side=style_side)
         on_style = trusted and digest(shape[0]) == digest(artwork[0])
         plan: RegionPlan | None

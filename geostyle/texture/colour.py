@@ -16,6 +16,7 @@ def match_colours(
     That is the linear Monge-Kantorovich map. `source` and `like` may be thumbnails, with a weight for each pixel.
     """
     mean, covariance = _moments(source, weight)
+    covariance += 2e-4 * torch.eye(3)  # Or a grey or flat picture's noise would be blown up.
     like_mean, like_covariance = _moments(like, like_weight)
     root, inverse_root = matrix_power(covariance, 0.5), matrix_power(covariance, -0.5)
     matrix = inverse_root @ matrix_power(root @ like_covariance @ root, 0.5) @ inverse_root
@@ -32,8 +33,7 @@ def _moments(pixels: Tensor, weight: Tensor | None) -> tuple[Tensor, Tensor]:
     colours = pixels[0].flatten(1).cpu().double()
     weights = None if weight is None else weight.flatten().cpu().double().clamp_min(1e-9)
     mean = colours.mean(1) if weights is None else colours @ weights / weights.sum()
-    # The floor keeps a grey or flat picture's noise from being blown up.
-    return mean, torch.cov(colours, aweights=weights, correction=0) + 2e-4 * torch.eye(3)
+    return mean, torch.cov(colours, aweights=weights, correction=0)
 
 
 def matrix_power(matrix: Tensor, exponent: float) -> Tensor:
