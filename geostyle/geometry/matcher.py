@@ -25,7 +25,7 @@ from .warp import PointMap
 MIRROR_MARGIN = 1.3  # A symmetric subject fits both ways; it is mirrored only for a clear gain.
 # Unrelated pictures reach a support of 2 to 5; pictures of one kind of subject mostly reach 15 to 80.
 SOLID_SUPPORT, OUTLINE_SUPPORT = 14, 5
-FEATURELESS = 36  # With less support than this, outlines are asked to help.
+FEATURELESS = 24  # With less support than this, outlines are asked to help.
 PLAIN_WORTH = 0.4
 FLIP = torch.tensor([-1.0, 1.0])
 
@@ -91,8 +91,9 @@ def match(photo: Image.Image, geometry: Image.Image, may_mirror: bool) -> Match:
             # The mirrored look may only have found a better place. Turn the photo back in that place, and compare.
             look = max(look, _turned_back(photo, geometry, mirrored), key=lambda other: other.support)
             look = mirrored if mirrored.support > MIRROR_MARGIN * look.support else look
-    outlines = _outlines(geometry_view, photo_view, look) if look.support < FEATURELESS else None
-    return _fit(_seen_both_ways(look), outlines)
+    if look.support < FEATURELESS and (outlines := _outlines(geometry_view, photo_view)):
+        return _fit_outlines(photo, geometry, look, *outlines)
+    return _fit(_seen_both_ways(look), None, look.support)
 
 
 def _look_closely(photo: Image.Image, geometry: Image.Image, window: _Window, to_photo: PointMap) -> _CloseLook:
@@ -129,9 +130,24 @@ def _turned_back(photo: Image.Image, geometry: Image.Image, look: _CloseLook) ->
     )
 
 
-def _fit(look: _CloseLook, outlines: tuple[Outline, Outline] | None) -> Match:
+def _fit_outlines(
+    photo: Image.Image, geometry: Image.Image, look: _CloseLook, target: Outline, source: Outline
+) -> Match:
+    """Start again from the two bounding boxes: on a plain object, the features' idea of its tilt is noise."""
+    window, corners = look.window, torch.tensor([[0.0, 0.0], [1.0, 0.0], [0.0, 1.0]])
+    flip = FLIP if torch.det(fit_affine(corners, look.to_photo(corners))[:2]) < 0 else torch.ones(2)
+    target = Outline(window.from_picture(target.points), target.normals)
+    source = Outline(source.points * flip, source.normals * flip)
+    there, back = box_matrix(target, source), box_matrix(source, target)
+    upright = _look_closely(photo, geometry, window, lambda p: apply_affine(there, p) * flip)
+    return _fit(
+        upright, (target, Outline(apply_affine(back, source.points), source.normals)), look.support + OUTLINE_SUPPORT
+    )
+
+
+def _fit(look: _CloseLook, outlines: tuple[Outline, Outline] | None, support: float) -> Match:
     window, points = look.window, look.comparison.points
-    start = box_matrix(*outlines) if outlines else look.consensus.matrix
+    start = torch.eye(3, 2) if outlines else look.consensus.matrix
     spline, weights = fit_spline(look.comparison, start, window.half, outlines)
     matrix = fit_affine(points, spline(points), weights)
     matrix = start if outlines or torch.det(matrix[:2]) < 0.2 * torch.det(start[:2]) else matrix
@@ -140,7 +156,7 @@ def _fit(look: _CloseLook, outlines: tuple[Outline, Outline] | None) -> Match:
         tps=lambda p: look.to_photo(spline(window.from_picture(p))),
         points=window.to_picture(points),
         weights=weights,
-        confidence=1 - math.exp(-(((look.support + OUTLINE_SUPPORT * bool(outlines)) / SOLID_SUPPORT) ** 2)),
+        confidence=1 - math.exp(-((support / SOLID_SUPPORT) ** 2)),
     )
 
 
@@ -162,15 +178,7 @@ def _view(image: Image.Image, mapping: PointMap, size: Size) -> Tensor:
     return pixels.where(grid.abs().amax(-1) <= 1, pixels.mean((2, 3), keepdim=True)).clamp(0, 1)
 
 
-def _outlines(geometry: Tensor, photo: Tensor, look: _CloseLook) -> tuple[Outline, Outline] | None:
-    """Both silhouettes in the window's coordinates, if both pictures have one."""
-    if not (target := find_outline(geometry, describe(geometry))) or not (
-        source := find_outline(photo, describe(photo))
-    ):
-        return None
-    corners = torch.tensor([[0.0, 0.0], [1.0, 0.0], [0.0, 1.0]])
-    back = fit_affine(look.to_photo(corners), corners)
-    normals = source.normals * FLIP if torch.det(back[:2]) < 0 else source.normals
-    return Outline(look.window.from_picture(target.points), target.normals), Outline(
-        apply_affine(back, source.points), normals
-    )
+def _outlines(geometry: Tensor, photo: Tensor) -> tuple[Outline, Outline] | None:
+    target = find_outline(geometry, describe(geometry))
+    source = find_outline(photo, describe(photo)) if target else None
+    return (target, source) if target and source else None

@@ -90,7 +90,7 @@ def tone(sitter: Sitter, cuts: list[Cut]) -> Tensor:
     form = blur(grey, 2.5) - blur(grey * inked, 16) / blur(inked, 16)
     detail = blur(grey, 0.8) - blur(grey * inked, 3.5) / blur(inked, 3.5)
     crispness = _spread(sitter, [weave.crispness for weave in weaves])
-    shaped = (grey + (0.3 + 0.6 * face + 0.6 * blur(sitter.mask("hair"), 3)) * form + crispness * detail).clamp(0, 1)
+    shaped = (grey + (0.25 + 0.45 * face + 0.45 * blur(sitter.mask("hair"), 3)) * form + crispness * detail).clamp(0, 1)
     shaped = shaped ** _spread(
         sitter, [2.5 ** (cut.darkness + weave.depth) for cut, weave in zip(cuts, weaves, strict=True)]
     )
@@ -148,7 +148,8 @@ def _pattern(
     if angle is None:
         normals = strand_normals(sitter.grey, chosen.float()[None, None], sitter.mask(*HEAD)) - math.radians(turn)
         lines = strand_phase(normals[cells], near[cells], period, ZOOM)
-        crossings = flicks = strand_phase(normals[cells] + math.radians(crossing), near[cells], 1.25 * period, ZOOM)
+        # Left unsettled: a regular wave would beat against the strands, in bands.
+        crossings = flicks = strand_phase(normals[cells] + math.radians(crossing), near[cells], 1.25 * period, ZOOM, 2)
     else:
         along = phase(angle, 1)
         lines, crossings = along.cos(), phase(angle - crossing, 0.7).cos()

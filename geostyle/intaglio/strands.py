@@ -26,14 +26,14 @@ def strand_normals(grey: Tensor, mask: Tensor, head: Tensor) -> Tensor:
     return torch.atan2(flow[0, 1], flow[0, 0]) / 2
 
 
-def strand_phase(normals: Tensor, mask: Tensor, period: float, zoom: int) -> Tensor:
+def strand_phase(normals: Tensor, mask: Tensor, period: float, zoom: int, rounds: int = ROUNDS) -> Tensor:
     """The cosine of the lines' phase, with `zoom` samples a pixel. `normals` and boolean `mask` have one value a cell.
 
     Each cell holds a little plane wave, and is nudged again and again to agree with its neighbours' (after Knoeppel
     et al. 2015, "Stripe patterns on surfaces"). Lines then fork or end wherever they would otherwise bunch or spread.
     """
     waves = torch.stack([normals.cos(), normals.sin()], -1) * (2 * math.pi / period)
-    phase = torch.from_numpy(_agree(waves.numpy(), mask.numpy())).float()
+    phase = torch.from_numpy(_agree(waves.numpy(), mask.numpy(), rounds)).float()
     step = CELL * zoom
     offsets = (torch.arange(2 * step) + 0.5 - step) / zoom
     tent = 1 - offsets.abs() / CELL
@@ -58,7 +58,7 @@ def _doubled_gradient(values: Tensor) -> Tensor:
     return torch.cat([across.square() - down.square(), 2 * across * down], 1)
 
 
-def _agree(waves: np.ndarray, mask: np.ndarray) -> np.ndarray:
+def _agree(waves: np.ndarray, mask: np.ndarray, rounds: int) -> np.ndarray:
     rows, columns = np.nonzero(mask)
     count, index = len(rows), np.full(np.add(mask.shape, 2), -1)
     index[rows + 1, columns + 1], own = np.arange(count), waves[mask]
@@ -78,7 +78,7 @@ def _agree(waves: np.ndarray, mask: np.ndarray) -> np.ndarray:
     to, source, values = map(np.concatenate, zip(*entries, strict=True))
     neighbours = sparse.csr_array((values.astype(np.float32), (to, source)), shape=(2 * count, 2 * count))
     state = np.random.default_rng(0).standard_normal((2, count), np.float32)
-    for _ in range(ROUNDS):
+    for _ in range(rounds):
         state = (neighbours @ state.ravel()).reshape(2, count)
         state /= (np.square(state).sum(0) + 1e-12) ** 0.4
     return np.arctan2(state[1], state[0])
