@@ -1,5 +1,6 @@
 """Give a photo an artwork's shape as well as its brushwork, and engrave portraits like a banknote."""
 
+import os
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
@@ -17,6 +18,9 @@ if TYPE_CHECKING:
     from .regions import Regions
     from .segmentation.mask_files import load_regions
     from .settings import Cut
+
+# Asks torch for huge pages on Linux. Without them, page faults are a third of a step at 1024 px and above.
+os.environ.setdefault("THP_MEM_ALLOC_ENABLE", "1")
 
 # Names load on first use, so that `geostyle --help` does not wait for torch.
 _HOMES = {
