@@ -37,7 +37,7 @@ class Match:
     affine: PointMap
     tps: PointMap
     points: Tensor  # (N, 2) in the geometry picture
-    weights: Tensor  # (N,): how well each is matched
+    weights: Tensor  # (N,): how well each is matched, and how far it is on the subject
     confidence: float
 
 
@@ -155,7 +155,7 @@ def _fit(look: _CloseLook, outlines: tuple[Outline, Outline] | None, support: fl
         affine=lambda p: look.to_photo(apply_affine(matrix, window.from_picture(p))),
         tps=lambda p: look.to_photo(spline(window.from_picture(p))),
         points=window.to_picture(points),
-        weights=weights,
+        weights=weights * (describe(look.views[0]).subject.square() + 1e-3),
         confidence=1 - math.exp(-((support / SOLID_SUPPORT) ** 2)),
     )
 

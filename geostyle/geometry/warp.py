@@ -167,11 +167,14 @@ class Warp:
         points = lattice(NODES, NODES)
         in_frame = (points - placement[2]) @ inverse
         near = (1 - (in_frame.abs() - 1).clamp(0, 0.6) / 0.6).prod(-1, keepdim=True)
-        # Each edge of the photo may slide along itself but stays an edge, so nothing needs filling.
-        free = torch.sin(((1 - points.abs()) / 0.4).clamp(0, 1) * math.pi / 2)
+        # The change fades from the subject to each edge, which may slide along itself but stays an edge.
+        anchors = apply_affine(placement, self.anchors)
+        low, high = anchors.amin(0).clamp(-0.5, 0.5), anchors.amax(0).clamp(-0.5, 0.5)
+        beyond = torch.maximum((low - points) / (low + 1), (points - high) / (1 - high)).clamp(0, 1)
+        free = (1 + torch.cos(beyond * math.pi)) / 2
         nodes = points + (self.map(in_frame) - points) * free * torch.sin(near * math.pi / 2).square()
         nodes = unfold(nodes, points, movable=(points.abs() < 1).float())
-        return Warp(nodes, self.content_size, self.content_size, apply_affine(placement, self.anchors))
+        return Warp(nodes, self.content_size, self.content_size, anchors)
 
     def _placement(self) -> Tensor:
         """The affine matrix that puts the subject where this warp does, without distorting it."""

@@ -16,10 +16,11 @@ import torch
 from gradio.utils import get_upload_folder
 from PIL import Image
 
+from ..device import best_device
 from ..errors import GeostyleError, InputError
 from ..pipeline.stylizing import Painting, paint
-from ..settings import HostLimits
-from ..texture.schedule import total_cost
+from ..settings import HostLimits, TextureSettings
+from ..texture.schedule import seconds_per_cost, total_cost
 
 # Listeners are private and share one of two queues, so that previews never wait behind a painting.
 LIGHT: dict[str, Any] = {
@@ -58,6 +59,12 @@ class Frame:
     fraction: float
     text: str
     image: Image.Image | None
+
+
+def expected_pace() -> float:
+    """Seconds for a unit of cost. A shared GPU cannot be timed outside a job."""
+    device = best_device()
+    return GPU_SECONDS_PER_COST if device.type == "cuda" else seconds_per_cost(TextureSettings.backbone, device)
 
 
 def gpu_seconds(painting: Painting) -> int:

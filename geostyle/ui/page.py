@@ -16,7 +16,7 @@ from ..settings import TextureSettings
 from .api import add_endpoints
 from .engrave_tab import EngraveTab
 from .examples import read_examples
-from .hosting import limits
+from .hosting import expected_pace, limits
 from .stylize_tab import StylizeTab
 from .widgets import asset
 
@@ -62,6 +62,7 @@ def launch(examples: Path | None = None, **options: Any) -> gr.Blocks:
     with contextlib.suppress(ModelError):
         load_vgg(TextureSettings.backbone, best_device())
         load_dino(CPU)
+        expected_pace()  # Timed while nothing else runs.
     page = build(examples)
     fonts: dict[str, Any] = {"font": ["system-ui", "sans-serif"], "font_mono": ["ui-monospace", "monospace"]}
     theme = gr.themes.Default(primary_hue=TERRACOTTA, neutral_hue="stone", **fonts)

@@ -10,7 +10,6 @@ from typing import Any
 import gradio as gr
 from PIL import Image
 
-from ..device import best_device
 from ..errors import InputError
 from ..geometry.warp import Warp
 from ..metadata import read_recipe, save_result
@@ -18,23 +17,23 @@ from ..pipeline.aligning import save_morph
 from ..pipeline.stylizing import SETTING_GROUPS, Painting, prepare
 from ..progress import finish, rough_duration
 from ..settings import TextureSettings
-from ..texture.schedule import plan_levels, seconds_per_cost, total_cost
+from ..texture.schedule import plan_levels, total_cost
 from .examples import Example
 from .hosting import (
-    GPU_SECONDS_PER_COST,
     HEAVY,
     LATEST,
     LIGHT,
     check_size,
     check_steps,
     download_path,
+    expected_pace,
     limits,
     paint_frames,
 )
 from .pictures_panel import PicturesPanel
 from .regions_panel import RegionsPanel
 from .warp_panel import WarpPanel
-from .widgets import Controls, Saver, Upload, Values, explained, figure, shrunk, status_line
+from .widgets import Controls, Saver, Upload, Values, asset, explained, figure, shrunk, status_line
 
 SHOWN_SIDE, COMPARE_SIDE = 1400, 288
 
@@ -92,9 +91,12 @@ class StylizeTab:
         inputs = {*self.warps.inputs, *self.regions.inputs, *self.controls.values()}
         outputs = [self.status, self.slider, self.result, self.result_area]
         # Said in the browser at once, since the job may have to queue. Listeners of one click start in this order.
-        waiting = f"() => {json.dumps(status_line('Waiting for the painter to be free…', 0))}"
+        waiting = asset("waiting.js").replace(
+            "STATUS", json.dumps(status_line("Waiting for the painter to be free…", 0))
+        )
         buttons = (self.paint, self.refine, self.enlarge, self.compare)
         gr.on([button.click for button in buttons], None, None, self.status, js=waiting, api_visibility="private")
+        self.pictures.example_loaded.success(None, None, self.status, js=waiting, api_visibility="private")
         starts = [self.paint.click, self.pictures.example_loaded.success]
         jobs = [start(explained(self._paint), inputs, outputs, **HEAVY) for start in starts]
         jobs += [
@@ -127,13 +129,7 @@ class StylizeTab:
     def _expect(self, values: Values) -> str:
         settings = TextureSettings.taken_from(self.controls.read(values))
         cost = total_cost(plan_levels((settings.size, settings.size * 4 // 5), settings))
-        # A shared GPU cannot be timed outside a job.
-        pace = (
-            GPU_SECONDS_PER_COST
-            if best_device().type == "cuda"
-            else seconds_per_cost(TextureSettings.backbone, best_device())
-        )
-        return f"<p class='aside'>Painting will take {rough_duration(cost * pace)}.</p>"
+        return f"<p class='aside'>Painting will take {rough_duration(cost * expected_pace())}.</p>"
 
     def _arguments(self, values: Values, **overrides: Any) -> dict[str, Any]:
         photo, shape = self.pictures.photo_and_shape(values)

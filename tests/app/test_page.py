@@ -74,7 +74,7 @@ def test_an_example_paints_enlarges_and_restores(page, tmp_path):
     expect(page.get_by_label("number input for Size").first).to_have_value("128")
 
 
-def test_a_bad_file_is_explained_and_its_name_stays_text(page, files, tmp_path):
+def test_a_bad_file_is_explained_and_nothing_is_lost(page, files, tmp_path):
     (bad := tmp_path / "a & b.jpg").write_bytes(b"%PDF-1.4")
     drop(page, "photo", files / "cat.png")
     page.locator("#photo input[type=file]").set_input_files(bad)
@@ -94,7 +94,7 @@ def test_handles_correct_the_warp(page, files):
     panes.first.locator(".dot").last.dblclick()
     expect(panes.last.locator(".dot")).to_have_count(15)
     expect(page.locator("#warps")).to_contain_text("Your own warp")
-    drag(panes.last, (0.9, 0.1), (0.95, 0.05))
+    drag(panes.last, (0.98, 0.02), (0.95, 0.05))
     expect(panes.first.locator(".dot")).to_have_count(16)
     page.wait_for_timeout(1500)
     saved = download(page, "Save the warp")
