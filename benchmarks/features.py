@@ -81,7 +81,7 @@ def through_command(photo: Path, artwork: Path, column: str, whole: bool) -> Non
         "Engrave, with segmenting": ["engrave", photo],
     }
     if whole:
-        commands |= {"Start up": ["--help"], "Engrave a batch of 5": ["engrave", *photo.parent.glob("batch*")]}
+        commands |= {"Start up": ["--help"], "Engrave a batch of 5": ["engrave", *photo.parent.glob("batch*.jpg")]}
         commands["Save an SVG"] = ["engrave", photo, "--format", "svg"]
     for feature, arguments in commands.items():
         with timed(feature, column):
