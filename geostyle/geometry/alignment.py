@@ -6,7 +6,6 @@ import torch
 from PIL import Image
 from torch import Tensor
 
-from ..backbones.patches import describe, whole_view
 from ..images import Size
 from ..tensors import to_tensor
 from .matcher import match
@@ -24,10 +23,8 @@ def align_by_matching(photo: Image.Image, geometry: Image.Image, sizes: tuple[Si
     """`sizes` are the two pictures' sizes before they were reduced."""
     found = match(photo, geometry, mirror)
     if found.confidence < UNRELATED:
-        patches = describe(whole_view(photo))
-        weights = patches.subject.square() + 1e-6
-        plain = Warp.covering(*sizes, focus=weights @ patches.points / weights.sum())
-        note = "The pictures share no subject, so the photo keeps its shape, and is at most cropped to the frame."
+        plain = Warp.covering(*sizes, whole=True)
+        note = "The pictures share no subject, so the photo keeps its shape, and is only fitted to the frame."
         return Alignment(plain, plain, found.confidence, (note,))
     anchors = _spread_out(found.points, found.weights, true_scale(sizes[1]))
     affine, tps = (Warp.sampled(mapping, *sizes, anchors) for mapping in (found.affine, found.tps))

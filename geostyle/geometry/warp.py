@@ -49,12 +49,11 @@ class Warp:
         return replace(warp, nodes=unfold(nodes, warp._rigid_nodes()))
 
     @classmethod
-    def covering(cls, content_size: Size, frame_size: Size, focus: Tensor | None = None) -> "Warp":
-        """The photo undistorted and just large enough to fill the frame, cropped around `focus` or its centre."""
+    def covering(cls, content_size: Size, frame_size: Size, whole: bool = False) -> "Warp":
+        """The photo undistorted and centred: just large enough to fill the frame, or small enough to show `whole`."""
         ratios = torch.tensor(frame_size) / torch.tensor(content_size)
-        seen = ratios / ratios.max()
-        shift = 0 if focus is None else focus.clamp(seen - 1, 1 - seen)
-        return cls.sampled(lambda points: points * seen + shift, content_size, frame_size)
+        seen = ratios / (ratios.min() if whole else ratios.max())
+        return cls.sampled(lambda points: points * seen, content_size, frame_size)
 
     @classmethod
     def from_points(

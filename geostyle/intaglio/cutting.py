@@ -69,7 +69,11 @@ def cut_plate(sitter: Sitter, cuts: list[Cut], engraver: Engraver, settings: Eng
         return output.cpu().contiguous()
 
     if not engraver.guided:
-        darkness = resize(run(tone(sitter, cuts)), size_of(sitter.fine_labels)).neg().sigmoid()
+        # A little grain, or a perfectly flat area would give the network nothing to start its marks from.
+        grain = 0.004 * torch.randn(sitter.grey.shape, generator=torch.Generator().manual_seed(0))
+        darkness = (
+            resize(run(tone(sitter, cuts).clamp(0.01, 0.99) + grain), size_of(sitter.fine_labels)).neg().sigmoid()
+        )
         return (darkness * presence(sitter, cuts, settings.vignette) - 0.5)[0, 0]
     guide = draw_guide(sitter, cuts, settings.vignette)
     widths = mark_widths(guide.weave, run(guide.weave), guide.waves[:, 3:]).mul_(guide.presence)

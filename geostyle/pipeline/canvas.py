@@ -15,7 +15,8 @@ from ..segmentation.parts import LABEL_SIDE
 from ..tensors import blur, pixel_grid, resize
 from ..texture.job import Surround
 
-SUBJECT_CARE = 12.0  # On the subject's features, beta is up to 1 + this many times as strong as on the backdrop.
+# Added to 1 on the subject's features. Matched parts pull much harder toward the artwork's own face.
+SUBJECT_CARE, PARTS_CARE = 2.0, 12.0
 BOLD_CONTRAST = 42  # Standard deviation of 8-bit brightness
 SURROUND_CARE = 0.3
 SMALLEST_GAP = 0.06  # Of the frame. A smaller gap is left to the smooth fill.
@@ -29,7 +30,9 @@ class Canvas:
     surround: Surround | None
 
 
-def lay_out(warped: Image.Image, warp: Warp, style: Image.Image, stand_in: Image.Image | None) -> Canvas:
+def lay_out(
+    warped: Image.Image, warp: Warp, style: Image.Image, stand_in: Image.Image | None, by_parts: bool
+) -> Canvas:
     """Departure: the content term holds the subject's features hardest, and lets go where the photo ends.
 
     `stand_in` is a picture in the same frame, to be painted where the photo does not reach.
@@ -39,7 +42,7 @@ def lay_out(warped: Image.Image, warp: Warp, style: Image.Image, stand_in: Image
     subject = resize(blur(patches.as_map(patches.subject), 0.7), size, "bilinear")
     # The Gram term grows with the fourth power of a style's contrast. A pale style needs little holding back.
     contrast = ImageStat.Stat(style.convert("L")).stddev[0]
-    care = 1 + SUBJECT_CARE * min(1, (contrast / BOLD_CONTRAST) ** 4) * subject.square()
+    care = 1 + (PARTS_CARE if by_parts else SUBJECT_CARE) * min(1, (contrast / BOLD_CONTRAST) ** 4) * subject.square()
     if stand_in is None or not SMALLEST_GAP < (known < 0.5).float().mean() < 1:
         return Canvas(thumbnail, known, care * known**3, None)
     known = _fade_backdrop(known, subject)

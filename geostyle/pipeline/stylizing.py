@@ -96,16 +96,17 @@ def prepare(
         chosen, trusted, notes = _choose_warp(warp, photo, shape, aligning, shaping)
         size = fit_size(chosen.frame_size, texture.size)
         before = chosen.apply(content if chosen.source_side(size) > WORKING_SIDE else photo[0], texture.size)
-        canvas = lay_out(before, chosen, artwork[0], shape[0] if trusted and shaping.borrow_surround else None)
         style_image = artwork[0] if style_side == WORKING_SIDE else load_image(style, max_side=style_side)
         on_style = trusted and digest(shape[0]) == digest(artwork[0])
+        by_parts = not user_regions and texture.match_parts and (on_style or _related(photo, artwork))
+        stand_in = shape[0] if trusted and shaping.borrow_surround else None
+        canvas = lay_out(before, chosen, artwork[0], stand_in, by_parts)
         plan: RegionPlan | None
         if user_regions:
             labels = torch.from_numpy(user_regions.photo.labels)
             labels = chosen.apply_labels(labels, fit_size(size, min(max(size), 2 * WORKING_SIDE)))
             plan, region_notes = plan_user_regions(user_regions, labels, style_image)
         else:
-            by_parts = texture.match_parts and (on_style or _related(photo, artwork))
             plan, region_notes = plan_automatically(canvas, style_image, by_parts, on_style), []
         start_image = _start(start, size)
         job = TextureJob(to_tensor(before), style_image, texture, plan, canvas.care, canvas.surround, start_image)

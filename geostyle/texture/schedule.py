@@ -27,7 +27,7 @@ class Level:
     @property
     def step_cost(self) -> float:
         """In pixels' worth of work: tiles add a pass and their overlap, and every step has a fixed part."""
-        return math.prod(self.size) * (1.8 if len(cut_tiles(self.size)) > 1 else 1) + 3000
+        return math.prod(self.size) * (3 if len(cut_tiles(self.size)) > 1 else 1) + 3000
 
 
 def plan_levels(size: Size, settings: TextureSettings, start_side: int = 0) -> list[Level]:

@@ -18,7 +18,7 @@ from .colour import THUMBNAIL, match_colours, with_colours_of
 from .job import TextureJob, region_mask
 from .lbfgs import Lbfgs
 from .objective import STYLE_LAYERS, GramMeter, Labels, Objective
-from .schedule import seconds_per_cost, total_cost
+from .schedule import BASE_SIDE, seconds_per_cost, total_cost
 from .start import survey
 from .targets import style_targets
 
@@ -63,7 +63,9 @@ def _objective(job: TextureJob, size: Size) -> Objective:
     meter = GramMeter(vgg, size, Labels(plan.labels, len(swatches), layers) if plan else None)
     content = resize(job.content, size).clamp(0, 1)
     content = job.surround.behind(content, to_tensor(job.surround.image, size)) if job.surround else content
-    return Objective(meter, targets, content.to(vgg.device), settings.alpha, settings.beta, job.care)
+    # Gram errors shrink as the picture grows. Unless the content term does too, the photo comes back through the paint.
+    care = None if job.care is None else job.care * min(1, BASE_SIDE / max(size)) ** 2
+    return Objective(meter, targets, content.to(vgg.device), settings.alpha, settings.beta, care)
 
 
 def _in_photo_colours(job: TextureJob) -> TextureJob:
