@@ -1,6 +1,6 @@
 """Eight clients send 100 mixed jobs to an app that this script starts on loopback, with cancellations and bad uploads.
 
-    python benchmarks/load.py
+    python benchmarks/load.py [JOBS]
 
 Each client's photo has a shape and a seed of its own, so a crossed result cannot pass. Needs Linux, to read memory.
 """
@@ -24,7 +24,7 @@ from skimage import data
 from geostyle.files import shipped
 from geostyle.images import fit_size
 
-CLIENTS, JOBS, ROUNDS, PORT, PATIENCE = 8, 100, 5, 7941, 300
+CLIENTS, ROUND, PORT, PATIENCE = 8, 20, 7941, 300
 KINDS = ["stylize"] * 3 + ["warp", "segment", "engrave", "cancel", "bad upload"]
 
 
@@ -58,7 +58,7 @@ def run_job(client: Client, folder: Path, visitor: int, kind: str) -> str:
     return kind if right else f"WRONG {kind}"
 
 
-def main(folder: Path) -> None:
+def main(folder: Path, jobs: int) -> None:
     for visitor in range(CLIENTS):
         Image.fromarray(data.astronaut()).crop((110, 0, 330 + 9 * visitor, 300)).save(folder / f"{visitor}.png")
     (folder / "bad.jpg").write_text("Not a picture.")
@@ -69,13 +69,19 @@ def main(folder: Path) -> None:
         next(line for line in server.stdout if "Running on" in line)
         time.sleep(1)
         clients = [
-            Client(f"http://127.0.0.1:{PORT}", verbose=False, download_files=folder, analytics_enabled=False)
+            Client(
+                f"http://127.0.0.1:{PORT}",
+                verbose=False,
+                download_files=folder,
+                analytics_enabled=False,
+                httpx_kwargs={"timeout": PATIENCE},
+            )
             for _ in range(CLIENTS)
         ]
-        kinds, outcomes, began = random.Random(0).choices(KINDS, k=JOBS), Counter(), time.perf_counter()
+        kinds, outcomes, began = random.Random(0).choices(KINDS, k=jobs), Counter(), time.perf_counter()
         with ThreadPoolExecutor(CLIENTS) as pool:
-            for start in range(0, JOBS, JOBS // ROUNDS):
-                numbers = range(start, start + JOBS // ROUNDS)
+            for start in range(0, jobs, ROUND):
+                numbers = range(start, min(jobs, start + ROUND))
                 outcomes.update(
                     pool.map(lambda n: run_job(clients[n % CLIENTS], folder, n % CLIENTS, kinds[n]), numbers)
                 )
@@ -92,4 +98,4 @@ def main(folder: Path) -> None:
 
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as scratch:
-        main(Path(scratch))
+        main(Path(scratch), int(sys.argv[1]) if sys.argv[1:] else 100)
