@@ -2,7 +2,7 @@
 
 import math
 import numbers
-from dataclasses import dataclass, field, fields
+from dataclasses import asdict, dataclass, field, fields
 from typing import Any, TypeVar
 
 from .errors import InputError
@@ -54,6 +54,11 @@ class Settings:
     def taken_from(cls: type[Group], options: dict[str, Any]) -> Group:
         """This group's settings, out of a dictionary that may hold other groups' too."""
         return cls(**{name: options[name] for name in cls.specs() if name in options})
+
+
+def completed(options: dict[str, Any], *groups: type[Settings]) -> dict[str, Any]:
+    """Every setting of these groups by name: checked if it is in `options`, else its default."""
+    return {name: value for group in groups for name, value in asdict(group.taken_from(options)).items()}
 
 
 def refuse_unknown(options: dict[str, Any], *groups: type[Settings]) -> None:

@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Iterator, Mapping
-from dataclasses import asdict, dataclass, replace
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
@@ -18,7 +18,7 @@ from ..metadata import KEY, recipe_text
 from ..progress import Progress, finish
 from ..regions import Regions
 from ..segmentation.mask_files import load_regions
-from ..settings import AlignSettings, TextureSettings, WarpSettings, refuse_unknown
+from ..settings import AlignSettings, TextureSettings, WarpSettings, completed, refuse_unknown
 from ..tensors import digest, to_tensor
 from ..texture.job import RegionPlan, TextureJob
 from ..texture.transfer import transfer_texture
@@ -110,7 +110,7 @@ def prepare(
             plan, region_notes = plan_automatically(canvas, style_image, by_parts, on_style), []
         start_image = _start(start, size)
         job = TextureJob(to_tensor(before), style_image, texture, plan, canvas.care, canvas.surround, start_image)
-    recipe = {name: value for group in (aligning, shaping, texture) for name, value in asdict(group).items()}
+    recipe = completed(settings, *SETTING_GROUPS)
     given = {"warp": warp.to_dict()} if isinstance(warp, Warp) else {}
     return Painting(job, chosen, before, (*notes, *region_notes), recipe_text(recipe, **given))
 

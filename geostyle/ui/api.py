@@ -11,7 +11,7 @@ from ..errors import InputError
 from ..metadata import save_result
 from ..pipeline import aligning, engraving, segmenting
 from ..pipeline.stylizing import SETTING_GROUPS
-from ..settings import AlignSettings, EngraveSettings, PrintSettings, Settings, WarpSettings, refuse_unknown
+from ..settings import AlignSettings, EngraveSettings, PrintSettings, Settings, WarpSettings, completed, refuse_unknown
 from .hosting import HEAVY, LIGHT, check_size, download_path, limits, paint_frames
 from .stylize_tab import prepare_within_limits
 from .widgets import explained
@@ -23,7 +23,7 @@ def _checked(settings: Any, *groups: type[Settings]) -> dict[str, Any]:
     if not isinstance(settings := settings or {}, dict):
         raise InputError("settings must be an object of names and values.")
     refuse_unknown(settings, *groups)
-    return {name: value for group in groups for name, value in asdict(group.taken_from(settings)).items()}
+    return completed(settings, *groups)
 
 
 def _given(*paths: str | None) -> None:

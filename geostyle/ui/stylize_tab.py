@@ -3,7 +3,7 @@
 import json
 import time
 from collections.abc import Iterator
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -16,7 +16,7 @@ from ..metadata import read_recipe, save_result
 from ..pipeline.aligning import save_morph
 from ..pipeline.stylizing import SETTING_GROUPS, Painting, prepare
 from ..progress import finish, rough_duration
-from ..settings import TextureSettings
+from ..settings import TextureSettings, completed
 from ..texture.schedule import plan_levels, total_cost
 from .examples import Example
 from .hosting import (
@@ -194,11 +194,7 @@ class StylizeTab:
 
     def _restore(self, values: Values) -> Values:
         recipe = read_recipe(values[self.recipe])
-        settings = {
-            name: value
-            for group in SETTING_GROUPS
-            for name, value in asdict(group.taken_from(recipe["settings"])).items()
-        }
+        settings = completed(recipe["settings"], *SETTING_GROUPS)
         settings["size"] = min(settings["size"], limits().max_size)
         updates = {self.controls[name]: value for name, value in settings.items()}
         if "warp" in recipe:
