@@ -26,7 +26,7 @@ from geostyle.images import fit_size
 from geostyle.segmentation.selecting import select_object
 
 sys.path.insert(0, str(Path(__file__).parent.parent / "tests" / "app"))
-from driving import download, drag, drop, paint, point_on, press, set_number, unfold
+from driving import download, drag, drop, open_tab, paint, point_on, press, set_number, unfold
 
 PORT = 7942
 COLUMNS = [f"{way}, {size}" for way in ("Python", "Command", "Page") for size in ("small", "48 MP")]
@@ -126,7 +126,7 @@ def through_page(page, photo: Path, artwork: Path, column: str, whole: bool) -> 
     page.mouse.up()
     with until_changed("Warp, regressors", preview):
         page.get_by_label("Regressor").check()
-    page.get_by_role("tab", name="Engrave").click()
+    open_tab(page, "Engrave")
     with timed("Engrave, with segmenting", column):
         page.locator("#portrait input[type=file]").set_input_files(photo)
         wait_for("#proofs img")

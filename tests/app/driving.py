@@ -14,7 +14,18 @@ def press(page, name):
 
 
 def unfold(page, name):
-    page.get_by_role("button", name=name).click()
+    _reveal(page.get_by_role("button", name=name))
+
+
+def open_tab(page, name):
+    _reveal(page.get_by_role("tab", name=name))
+
+
+def _reveal(header):
+    # One frame after Gradio first shows a section, it sets the controls there to their starting values again.
+    # No person types that soon, but Playwright does.
+    header.click()
+    header.page.evaluate("async () => { for (let n = 0; n < 3; n++) await new Promise(requestAnimationFrame); }")
 
 
 def set_number(page, label, value):

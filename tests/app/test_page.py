@@ -17,6 +17,7 @@ from driving import (
     downloaded_image,
     drag,
     drop,
+    open_tab,
     paint,
     painted_at,
     point_on,
@@ -142,8 +143,8 @@ def test_paint_undo_click_and_give_each_region_its_style(page, tmp_path):
         painter.get_by_label("New region").fill(name)
         painter.get_by_label("New region").press("Enter")
         drag(painter.locator("canvas"), (x, 0.05), (x, 0.95))
-    page.get_by_role("tab", name="Engrave").click()
-    page.get_by_role("tab", name="Stylize").click()
+    open_tab(page, "Engrave")
+    open_tab(page, "Stylize")
     expect(left.get_by_role("button", name=name)).to_be_visible()
     assert painted_at(canvas, 0.2, 0.5)[3] == 255
 
@@ -163,7 +164,7 @@ def test_paint_undo_click_and_give_each_region_its_style(page, tmp_path):
 
 
 def test_a_portrait_is_engraved_then_corrected(page, files):
-    page.get_by_role("tab", name="Engrave").click()
+    open_tab(page, "Engrave")
     drop(page, "portrait", files / "portrait.png")
     proof, chest, hair = page.locator("#proofs img"), (0.3, 0.87, 0.7, 0.93), (0.4, 0.1, 0.55, 0.16)
     expect(proof).to_have_count(1)
