@@ -14,6 +14,7 @@ import tempfile
 import time
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
+from itertools import repeat
 from pathlib import Path
 
 from gradio_client import Client, handle_file
@@ -23,8 +24,9 @@ from skimage import data
 
 from geostyle.files import shipped
 from geostyle.images import fit_size
+from geostyle.ui.upkeep import TRIM_SECONDS
 
-CLIENTS, ROUND, PORT, PATIENCE = 8, 20, 7941, 300
+CLIENTS, ROUND, PORT, PATIENCE = 8, 25, 7941, 60
 KINDS = ["stylize"] * 3 + ["warp", "segment", "engrave", "cancel", "bad upload"]
 
 
@@ -49,13 +51,18 @@ def run_job(client: Client, folder: Path, visitor: int, kind: str) -> str:
         job = client.submit(photo, artwork, None, painting | {"size": 512, "quality": "best"}, api_name="/stylize")
         time.sleep(1.5)
         job.cancel()
-        right = True  # If it ran on, its minutes of work would show in the other jobs' time-outs.
+        right = True  # If it ran on, its minute of work would show in the other jobs' time-outs.
     else:
         try:
             right = not call("segment", handle_file(folder / "bad.jpg"))
         except AppError as error:
             right = "not a picture" in str(error)
     return kind if right else f"WRONG {kind}"
+
+
+def gigabytes(process: int, field: str) -> float:
+    status = dict(line.split(":", 1) for line in Path(f"/proc/{process}/status").read_text().splitlines())
+    return int(status[field].split()[0]) / 2**20
 
 
 def main(folder: Path, jobs: int) -> None:
@@ -78,20 +85,29 @@ def main(folder: Path, jobs: int) -> None:
             )
             for _ in range(CLIENTS)
         ]
-        kinds, outcomes, began = random.Random(0).choices(KINDS, k=jobs), Counter(), time.perf_counter()
+        kinds, outcomes, memory = random.Random(0).choices(KINDS, k=jobs), Counter(), []
+
+        def visit(visitor: int, batch: list[str]) -> list[str]:
+            # One job at a time: Gradio's cancel ends every running job of that client and endpoint.
+            return [run_job(clients[visitor], folder, visitor, kind) for kind in batch[visitor::CLIENTS]]
+
         with ThreadPoolExecutor(CLIENTS) as pool:
             for start in range(0, jobs, ROUND):
-                numbers = range(start, min(jobs, start + ROUND))
-                outcomes.update(
-                    pool.map(lambda n: run_job(clients[n % CLIENTS], folder, n % CLIENTS, kinds[n]), numbers)
-                )
-                resident = int(Path(f"/proc/{server.pid}/statm").read_text().split()[1]) * os.sysconf("SC_PAGE_SIZE")
+                began = time.perf_counter()
+                for done in pool.map(visit, range(CLIENTS), repeat(kinds[start : start + ROUND])):
+                    outcomes.update(done)
+                seconds = time.perf_counter() - began
+                time.sleep(TRIM_SECONDS + 1)
+                memory.append(gigabytes(server.pid, "VmRSS"))
                 print(
-                    f"{numbers.stop} jobs, {time.perf_counter() - began:.0f} s, {resident / 2**30:.2f} GB", flush=True
+                    f"{outcomes.total()} jobs, the last ones in {seconds:.0f} s; {memory[-1]:.2f} GB at rest",
+                    flush=True,
                 )
-        print(dict(outcomes))
+        print(f"{dict(outcomes)}; {gigabytes(server.pid, 'VmHWM'):.2f} GB at the peak")
         if server.poll() is not None or any(outcome.startswith("WRONG") for outcome in outcomes):
-            sys.exit("The load test failed.")
+            sys.exit("A result was wrong, or the server crashed.")
+        if memory[-1] > 1.1 * max(memory[: len(memory) // 2 + 1]):
+            sys.exit("The server's memory is still growing.")
     finally:
         server.kill()
 

@@ -1,44 +1,27 @@
 """Builds and launches the app."""
 
-import contextlib
 from pathlib import Path
 from typing import Any
 
 import gradio as gr
 
-from ..backbones.dino import load_dino
-from ..backbones.vgg import load_vgg
-from ..device import CPU, best_device
-from ..errors import ModelError
 from ..files import shipped
 from ..images import MAX_BYTES
-from ..settings import TextureSettings
 from .api import add_endpoints
 from .engrave_tab import EngraveTab
 from .examples import read_examples
-from .hosting import expected_pace, limits
+from .hosting import limits
 from .stylize_tab import StylizeTab
+from .upkeep import keep_returning_memory, load_models
 from .widgets import asset
 
 MASTHEAD = (
     "<header class='masthead'><h1>geostyle</h1>"
     "<p>Give a photo an artwork's shape as well as its brushwork, or engrave it like a banknote.</p></header>"
 )
-TERRACOTTA = gr.themes.Color(
-    *(
-        "#fdf4f0",
-        "#fbe6dc",
-        "#f6c9b6",
-        "#eea587",
-        "#e07a55",
-        "#c8552d",
-        "#b04422",
-        "#91361d",
-        "#752e1c",
-        "#61291b",
-        "#35130b",
-    )
-)
+SHADES = "#fdf4f0 #fbe6dc #f6c9b6 #eea587 #e07a55 #c8552d #b04422 #91361d #752e1c #61291b #35130b"
+TERRACOTTA = gr.themes.Color(*SHADES.split())
+REMEMBERED_VISITS = 1000  # Gradio keeps each one's previews in memory, even after the tab has closed.
 
 
 def build(examples: Path | None = None) -> gr.Blocks:
@@ -52,22 +35,29 @@ def build(examples: Path | None = None) -> gr.Blocks:
         with gr.Tab("Engrave"):
             EngraveTab()
         add_endpoints()
-    return page.queue(max_size=limits().max_queue, api_open=False)
+    page.queue(max_size=limits().max_queue, api_open=False)
+    # Gradio looks for work a thousand times a second, and each look holds up every thread of a painting.
+    page._queue.sleep_when_free, page._queue.progress_update_sleep_when_free = 0.02, 0.5
+    return page
 
 
 def launch(examples: Path | None = None, **options: Any) -> gr.Blocks:
     """Gradio listens on loopback unless `server_name` or GRADIO_SERVER_NAME, which Spaces sets, says otherwise."""
-    # Loaded now, so that a first download shows its progress in the terminal and ZeroGPU sees the GPU's weights.
-    # If that fails, the page still opens, and the first job explains why.
-    with contextlib.suppress(ModelError):
-        load_vgg(TextureSettings.backbone, best_device())
-        load_dino(CPU)
-        expected_pace()  # Timed while nothing else runs.
+    load_models()
+    keep_returning_memory()
     page = build(examples)
     fonts: dict[str, Any] = {"font": ["system-ui", "sans-serif"], "font_mono": ["ui-monospace", "monospace"]}
     theme = gr.themes.Default(primary_hue=TERRACOTTA, neutral_hue="stone", **fonts)
     theme.set(body_text_color_subdued="*neutral_500", block_title_text_color="*body_text_color")
     page.launch(
-        theme=theme, css=asset("page.css"), max_file_size=MAX_BYTES, footer_links=["api"], ssr_mode=False, **options
+        theme=theme,
+        css=asset("page.css"),
+        max_file_size=MAX_BYTES,
+        state_session_capacity=REMEMBERED_VISITS,
+        footer_links=["api"],
+        ssr_mode=False,
+        run_history=False,
+        enable_monitoring=False,
+        **options,
     )
     return page

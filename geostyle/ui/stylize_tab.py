@@ -165,7 +165,7 @@ class StylizeTab:
         yield {self.status: status_line("Shaping the photo…", 0)}
         painting = prepare_within_limits(arguments)
         before = shrunk(painting.before, SHOWN_SIDE)
-        for frame in paint_frames(painting):
+        for number, frame in enumerate(paint_frames(painting)):
             text = frame.text
             if frame.fraction == 1 and frame.image:
                 text = f"Done: {frame.image.width} x {frame.image.height} px in {time.perf_counter() - began:.0f} s."
@@ -175,6 +175,7 @@ class StylizeTab:
             if frame.image:
                 updates[self.slider] = before, shrunk(frame.image, SHOWN_SIDE)
                 updates[self.result] = Result(frame.image, photo, painting.warp, arguments)
+            if number == 0:  # Only once: the browser lays the whole area out again each time.
                 updates[self.result_area] = gr.update(visible=True)
             yield updates
 
