@@ -44,11 +44,23 @@ def browser():
 
 
 @pytest.fixture
-def page(browser, address):
-    page, errors = browser.new_page(viewport={"width": 1400, "height": 1100}, has_touch=True), []
-    page.set_default_timeout(60_000)
-    page.on("pageerror", lambda error: errors.append(error))
-    page.goto(address)
-    yield page
-    page.close()
+def visit(browser, address):
+    """Opens the app as a new visitor each time."""
+    pages, errors = [], []
+
+    def open_page():
+        pages.append(page := browser.new_page(viewport={"width": 1400, "height": 1100}, has_touch=True))
+        page.set_default_timeout(60_000)
+        page.on("pageerror", lambda error: errors.append(error))
+        page.goto(address)
+        return page
+
+    yield open_page
+    for page in pages:
+        page.close()
     assert not errors
+
+
+@pytest.fixture
+def page(visit):
+    return visit()

@@ -41,9 +41,17 @@ def small_draft(page, size=96):
 
 
 def paint(page, button="Paint"):
+    # Watched in the browser: between two of Playwright's looks, a small job can start and end.
+    page.locator("#status").evaluate("""status => {
+        let started = (window.painted = false);
+        new MutationObserver((_, observer) => {
+            started ||= Boolean(status.querySelector("progress"));
+            window.painted = started && status.textContent.includes("Done:");
+            if (window.painted) observer.disconnect();
+        }).observe(status, {subtree: true, childList: true, characterData: true});
+    }""")
     press(page, button)
-    expect(page.locator("#status progress")).to_be_visible()
-    expect(page.locator("#status")).to_contain_text("Done:")
+    page.wait_for_function("window.painted", polling=50)
 
 
 def download(page, button, within=None):

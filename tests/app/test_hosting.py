@@ -4,6 +4,7 @@ import sys
 
 import numpy as np
 import pytest
+from gradio.route_utils import delete_files_created_by_app
 from gradio_client import Client, handle_file
 from gradio_client.exceptions import AppError
 from hypothesis import given
@@ -14,6 +15,7 @@ import geostyle
 from geostyle.device import best_device
 from geostyle.pipeline.stylizing import prepare
 from geostyle.ui.hosting import check_steps, gpu_seconds, paint_frames
+from geostyle.ui.page import build
 from geostyle.ui.painter import decode_runs, encode_runs
 from geostyle.ui.widgets import Upload
 
@@ -61,6 +63,21 @@ def test_the_server_enforces_ranges_and_takes_no_paths(client, files, settings, 
         client.predict(
             handle_file(files / "cat.png"), handle_file(files / "cat.png"), settings=settings, api_name="/stylize"
         )
+
+
+def test_uploads_and_results_expire(files, tmp_path, monkeypatch):
+    monkeypatch.setenv("GRADIO_TEMP_DIR", str(cache := tmp_path / "cache"))
+    monkeypatch.setenv("GEOSTYLE_KEEP_MINUTES", "30")
+    app = build()
+    try:
+        visitor = Client(app.launch(prevent_thread_lock=True)[1], download_files=tmp_path, analytics_enabled=False)
+        visitor.predict(handle_file(files / "portrait.png"), api_name="/segment")
+        assert app.delete_cache == (600, 1800)
+        assert sorted(path.name for path in cache.rglob("*.*")) == ["mask.png", "portrait.png"]
+        delete_files_created_by_app(app, age=0)  # What Gradio runs on that schedule
+        assert not list(cache.rglob("*.*"))
+    finally:
+        app.close()
 
 
 def _paint_in_worker(pickled, results):
