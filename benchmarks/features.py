@@ -2,10 +2,12 @@
 
     python benchmarks/features.py PORTRAIT ARTWORK
 
-Python and the page are timed with models loaded and nothing else cached; each command is a new process. Needs Chromium.
+Python and the page are timed with models loaded and nothing else cached; each command is a new process. Standard
+paintings, which are compared with each other, are the quickest of three. Needs Chromium.
 """
 
 import argparse
+import math
 import os
 import shutil
 import subprocess
@@ -26,9 +28,9 @@ from geostyle.images import fit_size
 from geostyle.segmentation.selecting import select_object
 
 sys.path.insert(0, str(Path(__file__).parent.parent / "tests" / "app"))
-from driving import download, drag, drop, open_tab, paint, point_on, press, set_number, unfold
+from driving import download, drop, open_tab, paint, point_on, press, set_number, unfold
 
-PORT = 7942
+PORT, REPEATS = 7942, 3
 COLUMNS = [f"{way}, {size}" for way in ("Python", "Command", "Page") for size in ("small", "48 MP")]
 seconds: dict[str, dict[str, float]] = defaultdict(dict)
 
@@ -37,7 +39,7 @@ seconds: dict[str, dict[str, float]] = defaultdict(dict)
 def timed(feature: str, column: str):
     began = time.perf_counter()
     yield
-    seconds[feature][column] = time.perf_counter() - began
+    seconds[feature][column] = min(time.perf_counter() - began, seconds[feature].get(column, math.inf))
 
 
 def through_python(photo: Path, artwork: Path, column: str, whole: bool) -> None:
@@ -65,9 +67,12 @@ def through_python(photo: Path, artwork: Path, column: str, whole: bool) -> None
         embed(small)
     with timed("Click to select", column):
         select_object(small, torch.zeros(1, 2), torch.ones(1, dtype=torch.bool))
-    if whole:
+    painted = {"regions": regions, "style_regions": geostyle.segment(artwork)} if whole else {}
+    for _ in range(REPEATS * whole):
         with timed("Standard, once warped", column):
             geostyle.stylize(photo, artwork)
+        with timed("Standard, with painted regions", column):
+            geostyle.stylize(photo, artwork, **painted)
         with timed("Standard, with no parts or regions", column):
             geostyle.stylize(photo, artwork, match_parts=False, borrow_surround=False)
 
@@ -113,7 +118,7 @@ def through_page(page, photo: Path, artwork: Path, column: str, whole: bool) -> 
         wait_for("#photo figure img")
     with timed("Warp, matcher", column):
         wait_for("#warps img")
-    for quality in ("Draft", "Standard")[: 1 + whole]:
+    for quality in ("Draft", *["Standard"] * (REPEATS * whole)):
         page.get_by_label(quality).check()
         with timed(f"{quality}, once warped", column):
             paint(page)
@@ -139,8 +144,9 @@ def through_page(page, photo: Path, artwork: Path, column: str, whole: bool) -> 
     with timed("Prepare for clicks", column):
         press(painter, "Click to select")
         wait_for("#portrait-painter .hint:has-text('Click an object')")
+    place = point_on(painter.locator("canvas"), 0.5, 0.5)
     with timed("Click to select", column):
-        drag(painter.locator("canvas"), (0.5, 0.5))
+        page.mouse.click(*place)
         wait_for("#portrait-painter [data-do=undo]:enabled")
 
 

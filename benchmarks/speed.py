@@ -68,9 +68,8 @@ def step_and_memory(content: Image.Image, style: Image.Image) -> tuple[float, fl
     """The median seconds of a full-size step, and this process's peak memory in GB."""
     job = job_for(content, style, 0.5)
     stamps = torch.tensor([time.perf_counter() for _ in transfer_texture(job)], dtype=torch.float64)
-    return float(stamps[-job.levels[-1].steps - 1 : -1].diff().median()), resource.getrusage(
-        resource.RUSAGE_SELF
-    ).ru_maxrss / 2**20
+    seconds = stamps[-job.levels[-1].steps - 1 : -1].diff().median()
+    return float(seconds), resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**20
 
 
 def compare(content: Image.Image, style: Image.Image, names: list[str]) -> list[str]:
@@ -95,9 +94,7 @@ def compare(content: Image.Image, style: Image.Image, names: list[str]) -> list[
 
 def main(pictures: list[Path], sizes: list[int], against: list[str]) -> None:
     rate, steps = matrix_rate(), []
-    print(
-        f"{best_device()}, {fast_dtype(best_device())}, {torch.get_num_threads()} threads, {rate / 1e9:.0f} GFLOP/s\n"
-    )
+    print(f"{best_device()}, {fast_dtype(best_device())}, {torch.get_num_threads()} threads\n")
     print(
         f"| Size | Pair | Peer | Its loss / sum | Its seconds | Our loss / sum | Our seconds | Ratio |\n|{' --- |' * 8}"
     )
@@ -107,11 +104,13 @@ def main(pictures: list[Path], sizes: list[int], against: list[str]) -> None:
             content, style = (ImageOps.fit(load_image(path), (size, size * 3 // 4)) for path in pair)
             for row in compare(content, style, against):
                 print(f"| {size} | {number} | {row} |", flush=True)
+        rate = max(rate, matrix_rate())  # A slow moment of the machine would flatter the share.
         with ProcessPoolExecutor(1, get_context("forkserver")) as fresh:
             seconds, memory = fresh.submit(step_and_memory, content, style).result()
-        share = step_operations(content.width * content.height) / seconds / rate
-        steps.append(f"| {size} | {seconds:.3f} | {share:.0%} | {memory:.1f} |")
-    print(f"\n| Size | Seconds a step | Of the matrix rate | Peak GB |\n|{' --- |' * 4}", *steps, sep="\n")
+        steps.append((size, step_operations(content.width * content.height), seconds, memory))
+    print(f"\n| Size | Seconds a step | Of the matrix rate, {rate / 1e9:.0f} GFLOP/s | Peak GB |\n|{' --- |' * 4}")
+    for size, operations, seconds, memory in steps:
+        print(f"| {size} | {seconds:.3f} | {operations / seconds / rate:.0%} | {memory:.1f} |")
 
 
 if __name__ == "__main__":
