@@ -18,7 +18,7 @@ from ..texture.job import Surround
 # Added to 1 on the subject's features. Matched parts pull much harder toward the artwork's own face.
 SUBJECT_CARE, PARTS_CARE = 2.0, 12.0
 BOLD_CONTRAST = 42  # Standard deviation of 8-bit brightness
-SURROUND_CARE = 0.3
+LEAST_CARE, SURROUND_CARE = 0.4, 0.3
 SMALLEST_GAP = 0.06  # Of the frame. A smaller gap is left to the smooth fill.
 
 
@@ -41,8 +41,11 @@ def lay_out(
     patches, known = describe(whole_view(thumbnail)), coverage(warp.map(pixel_grid(size)))
     subject = resize(blur(patches.as_map(patches.subject), 0.7), size, "bilinear")
     # The Gram term grows with the fourth power of a style's contrast. A pale style needs little holding back.
-    contrast = ImageStat.Stat(style.convert("L")).stddev[0]
-    care = 1 + (PARTS_CARE if by_parts else SUBJECT_CARE) * min(1, (contrast / BOLD_CONTRAST) ** 4) * subject.square()
+    boldness = min(1, (ImageStat.Stat(style.convert("L")).stddev[0] / BOLD_CONTRAST) ** 4)
+    if by_parts:
+        care = 1 + PARTS_CARE * boldness * subject.square()
+    else:
+        care = max(LEAST_CARE, boldness) * (1 + SUBJECT_CARE * boldness * subject.square())
     if stand_in is None or not SMALLEST_GAP < (known < 0.5).float().mean() < 1:
         return Canvas(thumbnail, known, care * known**3, None)
     known = _fade_backdrop(known, subject)
