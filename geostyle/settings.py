@@ -8,6 +8,7 @@ from typing import Any, TypeVar
 from .errors import InputError
 
 MODELS_VARIABLE = "GEOSTYLE_MODELS"  # Names a folder of pretrained models.
+LARGEST_PAINTING = 4096
 Group = TypeVar("Group", bound="Settings")
 
 
@@ -113,7 +114,7 @@ class TextureSettings(Settings):
         3, "Pattern scales (pyramid levels)", "More levels bring the artwork's larger patterns.", between=(1, 5)
     )
     quality: str = setting("standard", "Quality", "How long to paint.", choices=("draft", "standard", "best"))
-    size: int = setting(512, "Size", "The result's long side, in pixels.", between=(32, 4096), step=32)
+    size: int = setting(512, "Size", "The result's long side, in pixels.", between=(32, LARGEST_PAINTING), step=32)
     stroke_scale: float = setting(
         1.0, "Stroke size", "Scales the artwork's marks against the photo.", between=(0.25, 3), step=0.05
     )

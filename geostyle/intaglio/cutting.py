@@ -46,10 +46,8 @@ def soft_ink(waves: Tensor, widths: Tensor) -> Tensor:
     """The inked share of each pixel, differentiably: what `cut_plate`'s marks look like at one sample a pixel."""
     distance = waves.clamp(-1, 1).acos() / math.pi
     widths = widths.clamp_min(0)
-    covered = ((widths - distance) * PERIOD / 2 + 0.5).clamp(0, 1) - ((-widths - distance) * PERIOD / 2 + 0.5).clamp(
-        0, 1
-    )
-    return 1 - (1 - covered).prod(1, keepdim=True)
+    near, far = (((edge - distance) * PERIOD / 2 + 0.5).clamp(0, 1) for edge in (widths, -widths))
+    return 1 - (1 - (near - far)).prod(1, keepdim=True)
 
 
 def cut_plate(sitter: Sitter, cuts: list[Cut], engraver: Engraver, settings: EngraveSettings) -> Tensor:

@@ -90,11 +90,8 @@ class Engraver(nn.Module):
             pixels = (labels == label)[:, None]
             mask = F.avg_pool2d(pixels.to(features.dtype), STRIDE)
             # Boxes come in whole blocks, since each new shape costs the compiling of its kernels.
-            if (
-                box := bounding_box(
-                    F.max_pool2d(F.max_pool2d(mask, 2 * REACH + 1, 1, REACH), BLOCK, ceil_mode=True).amax((0, 1)) > 0
-                )
-            ) is None:
+            blocks = F.max_pool2d(F.max_pool2d(mask, 2 * REACH + 1, 1, REACH), BLOCK, ceil_mode=True)
+            if (box := bounding_box(blocks.amax((0, 1)) > 0)) is None:
                 continue
             box = scale_box(box, BLOCK)
             cells, transform = (..., *box), self.transform_for(role)

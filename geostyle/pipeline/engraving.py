@@ -41,10 +41,8 @@ def engrave(
     settings: any field of EngraveSettings, such as `size`, `binary` and `hand`.
     """
     refuse_unknown(settings, EngraveSettings)
-    chosen, network = (
-        EngraveSettings(**settings),
-        engraver if isinstance(engraver, Engraver) else open_engraver(engraver),
-    )
+    chosen = EngraveSettings(**settings)
+    network = engraver if isinstance(engraver, Engraver) else open_engraver(engraver)
     for colour in (chosen.ink, chosen.paper):
         parse_colour(colour)
     photo, full_size = load_reduced(image, (4 if chosen.close_up else 2) * SIDE)

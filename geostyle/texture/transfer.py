@@ -36,9 +36,9 @@ def transfer_texture(job: TextureJob) -> Iterator[Progress]:
         pixels = to_tensor(job.start) if job.start else found.first_start(levels[0].size, job.settings.seed)
         yield Progress(0.0, expected, "Starting", partial(_draw, job, pixels))
         for number, level in enumerate(levels, 1):
-            pixels = (pixels if size_of(pixels) == level.size else found.next_start(pixels, level.size)).to(
-                best_device()
-            )
+            if size_of(pixels) != level.size:
+                pixels = found.next_start(pixels, level.size)
+            pixels = pixels.to(best_device())
             objective = _objective(job, level.size)
             memory = min(HISTORY, max(2, HISTORY_BYTES // (2 * pixels.nbytes)), level.steps)
             optimiser = Lbfgs(pixels, memory, found.steering.at(level.size, pixels.device))

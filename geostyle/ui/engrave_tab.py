@@ -30,6 +30,7 @@ PROOF_SIDE, LOUPE_SIDE = 768, 2000
 VIEWS = ("Engraving", "Compare merges", "Guided and classic")
 FILES = {"Grey PNG": (".png", False), "1-bit PNG": (".png", True), "1-bit TIFF": (".tif", True), "SVG": (".svg", True)}
 WELCOME = "Drop in a portrait, and it is engraved at once."
+NO_REGIONS = "No face was found, so the whole picture is one region. Paint regions below to vary it."
 Cuts = dict[str, dict[str, Any]]  # For each region, and for EVERY_REGION, the fields of Cut that were changed
 
 
@@ -117,10 +118,8 @@ class EngraveTab:
         return cuts | {region: cuts.get(region, {}) | changed}
 
     def _shown_cut(self, values: Values) -> dict[str, Any]:
-        cut, hands = (
-            _cut_of(values[self.cuts], values[self.region], self._regions(values)),
-            self._engraver(values).hands,
-        )
+        cut = _cut_of(values[self.cuts], values[self.region], self._regions(values))
+        hands = self._engraver(values).hands
         return asdict(cut) | {"hand": cut.hand if cut.hand in hands else hands[0]}
 
     def _show_cut(self, values: Values) -> Values:
@@ -161,11 +160,7 @@ class EngraveTab:
             }
         else:
             plates = {"": self._engrave(values)}
-        notes = (
-            []
-            if self._regions(values)
-            else ["No face was found, so the whole picture is one region. Paint regions below to vary it."]
-        )
+        notes = [] if self._regions(values) else [NO_REGIONS]
         proofs = [{"caption": caption, "small": _proof(plate, PROOF_SIDE, False)} for caption, plate in plates.items()]
         status = status_line("Point at the engraving to look through the loupe.", None, notes)
         yield [proof | {"large": proof["small"]} for proof in proofs], status

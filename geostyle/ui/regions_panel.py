@@ -69,12 +69,8 @@ def follow_names(painter: Painter, dropdown: gr.Dropdown, *first: str) -> None:
 
     def update(value: Any, chosen: str) -> dict[str, Any]:
         names = [*first, *painter_names(value)]
-        return (
-            gr.update(choices=names)
-            if chosen in names
-            else gr.update(choices=names, value=names[-1])
-            if names
-            else gr.skip()
-        )
+        if not names:
+            return gr.skip()
+        return gr.update(choices=names) if chosen in names else gr.update(choices=names, value=names[-1])
 
     painter.canvas.change(explained(update), [painter.canvas, dropdown], dropdown, **LATEST)

@@ -16,7 +16,7 @@ from ..metadata import read_recipe, save_result
 from ..pipeline.aligning import save_morph
 from ..pipeline.stylizing import SETTING_GROUPS, Painting, prepare
 from ..progress import finish, rough_duration
-from ..settings import TextureSettings, completed
+from ..settings import LARGEST_PAINTING, TextureSettings, completed
 from ..texture.schedule import plan_levels, total_cost
 from .examples import Example
 from .hosting import (
@@ -151,10 +151,7 @@ class StylizeTab:
         yield from self._stream(result.photo, result.arguments | {"start": result.image})
 
     def _enlarge(self, result: Result | None) -> Iterator[Values]:
-        result, largest = (
-            _needed(result),
-            min(limits().max_size, (TextureSettings.specs()["size"].between or (0, 0))[1]),
-        )
+        result, largest = _needed(result), min(limits().max_size, LARGEST_PAINTING)
         if max(result.image.size) >= largest:
             raise InputError(f"This result already has the largest size, {largest} px.")
         size = min(largest, 2 * max(result.image.size))
