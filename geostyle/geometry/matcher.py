@@ -22,7 +22,9 @@ from .points import true_scale
 from .splines import apply_affine, fit_affine
 from .warp import PointMap
 
-MIRROR_MARGIN = 1.3  # A symmetric subject fits both ways; it is mirrored only for a clear gain.
+# A mirror image is tried for a small gain in support, but kept only for a clear one: a subject that is nearly
+# symmetric, such as a car from the side, can gain 40% from its viewpoint alone.
+TRY_MIRROR, KEEP_MIRROR = 1.3, 1.6
 # Unrelated pictures reach a support of 2 to 5; pictures of one kind of subject mostly reach 15 to 80.
 SOLID_SUPPORT, OUTLINE_SUPPORT = 14, 5
 FEATURELESS = 24  # With less support than this, outlines are asked to help.
@@ -85,12 +87,12 @@ def match(photo: Image.Image, geometry: Image.Image, may_mirror: bool) -> Match:
 
     straight = first_look(photo_view)
     look = second_look(straight, 1 / photo_scale)
-    if may_mirror and (flipped := first_look(photo_view.flip(-1))).support > MIRROR_MARGIN * straight.support:
+    if may_mirror and (flipped := first_look(photo_view.flip(-1))).support > TRY_MIRROR * straight.support:
         mirrored = second_look(flipped, FLIP / photo_scale)
-        if mirrored.support > MIRROR_MARGIN * look.support:
+        if mirrored.support > TRY_MIRROR * look.support:
             # The mirrored look may only have found a better place. Turn the photo back in that place, and compare.
             look = max(look, _turned_back(photo, geometry, mirrored), key=lambda other: other.support)
-            look = mirrored if mirrored.support > MIRROR_MARGIN * look.support else look
+            look = mirrored if mirrored.support > KEEP_MIRROR * look.support else look
     if look.support < FEATURELESS and (outlines := _outlines(geometry_view, photo_view)):
         return _fit_outlines(photo, geometry, look, *outlines)
     return _fit(_seen_both_ways(look), None, look.support)
