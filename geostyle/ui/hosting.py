@@ -33,7 +33,7 @@ HEAVY: dict[str, Any] = LIGHT | {"concurrency_id": "heavy", "concurrency_limit":
 LATEST: dict[str, Any] = LIGHT | {"trigger_mode": "always_last"}
 # A cautious guess, not a measurement: a quarter of the pace at which 512 px would take one second.
 GPU_SECONDS_PER_COST = 4 / 1e7
-PREVIEW_SECONDS, PREVIEW_SHARE = 1.0, 0.03
+PREVIEW_SECONDS, PREVIEW_SHARE = 1.25, 0.03
 
 
 def limits() -> HostLimits:

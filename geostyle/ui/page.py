@@ -1,18 +1,24 @@
 """Builds and launches the app."""
 
+import contextlib
 from pathlib import Path
 from typing import Any
 
 import gradio as gr
 
+from ..backbones.dino import load_dino
+from ..backbones.vgg import load_vgg
+from ..device import CPU, best_device
+from ..errors import ModelError
 from ..files import shipped
 from ..images import MAX_BYTES
+from ..settings import TextureSettings
 from .api import add_endpoints
 from .engrave_tab import EngraveTab
 from .examples import read_examples
-from .hosting import limits
+from .hosting import expected_pace, limits
 from .stylize_tab import StylizeTab
-from .upkeep import keep_returning_memory, load_models
+from .upkeep import release_workers, tune_allocator
 from .widgets import asset
 
 MASTHEAD = (
@@ -43,9 +49,15 @@ def build(examples: Path | None = None) -> gr.Blocks:
 
 def launch(examples: Path | None = None, **options: Any) -> gr.Blocks:
     """Gradio listens on loopback unless `server_name` or GRADIO_SERVER_NAME, which Spaces sets, says otherwise."""
-    load_models()
-    keep_returning_memory()
+    tune_allocator()
+    # Loaded now, so that a first download shows its progress in the terminal and ZeroGPU sees the GPU's weights.
+    # If that fails, the page still opens, and the first job explains why.
+    with contextlib.suppress(ModelError):
+        load_vgg(TextureSettings.backbone, best_device())
+        load_dino(CPU)
+        expected_pace()  # Timed while nothing else runs.
     page = build(examples)
+    release_workers()
     fonts: dict[str, Any] = {"font": ["system-ui", "sans-serif"], "font_mono": ["ui-monospace", "monospace"]}
     theme = gr.themes.Default(primary_hue=TERRACOTTA, neutral_hue="stone", **fonts)
     theme.set(body_text_color_subdued="*neutral_500", block_title_text_color="*body_text_color")

@@ -1,48 +1,41 @@
-"""Keeps a long-running server quick and small."""
+"""Keeps a long-running server quick and small on Linux, whose C libraries hold on to threads and memory."""
 
-import contextlib
 import ctypes
 import sys
 import time
 from threading import Thread
 
-from ..backbones.dino import load_dino
-from ..backbones.vgg import load_vgg
-from ..device import CPU, best_device
-from ..errors import ModelError
-from ..pipeline.engraving import open_engraver
-from ..settings import TextureSettings
-from .hosting import expected_pace
+import torch
 
-TRIM_SECONDS = 5
+TRIM_SECONDS = 20
+M_TRIM_THRESHOLD, M_MMAP_THRESHOLD, M_ARENA_MAX = -1, -3, -8  # From malloc.h
+SOFT_PAUSE = 1  # omp_pause_soft
+# Looked up through torch, to reach the OpenMP and the C library that it was linked with.
+_libraries = ctypes.CDLL(torch._C.__file__) if sys.platform == "linux" else None
 
 
-def load_models() -> None:
-    """Before the page opens, so that a first download shows its progress in the terminal."""
-    if best_device() != CPU:
-        _load_models()  # ZeroGPU only sees weights that the main thread puts on the GPU.
+def release_workers() -> None:
+    """End this thread's OpenMP workers; its next tensor operation starts new ones.
+
+    Each of Gradio's threads would keep a set, and with more workers than cores all of them sleep between operations.
+    """
+    if _libraries:
+        _libraries.omp_pause_resource_all(SOFT_PAUSE)
+
+
+def tune_allocator() -> None:
+    """Keep freed memory from one step of a painting to the next, and hand it back a few times a minute.
+
+    Left alone, glibc does the opposite: steps wait on page faults, and the server grows with every job.
+    """
+    if not _libraries:
         return
-    # A thread keeps its OpenMP workers for life, and with more workers than cores they all sleep between operations.
-    loader = Thread(target=_load_models, daemon=True)
-    loader.start()
-    loader.join()
-
-
-def _load_models() -> None:
-    open_engraver("guided", CPU)
-    with contextlib.suppress(ModelError):  # The page still opens, and the first job explains what went wrong.
-        load_vgg(TextureSettings.backbone, best_device())
-        load_dino(CPU)
-        expected_pace()  # Timed while nothing else runs.
-
-
-def keep_returning_memory() -> None:
-    """glibc keeps what each thread has freed. Left alone, the server grows by a gigabyte every hundred jobs."""
+    for option, value in ((M_ARENA_MAX, 1), (M_MMAP_THRESHOLD, 72 << 20), (M_TRIM_THRESHOLD, 1 << 30)):
+        _libraries.mallopt(option, value)
 
     def trim() -> None:
         while True:
             time.sleep(TRIM_SECONDS)
-            ctypes.CDLL("libc.so.6").malloc_trim(0)
+            _libraries.malloc_trim(0)
 
-    if sys.platform == "linux":
-        Thread(target=trim, daemon=True).start()
+    Thread(target=trim, daemon=True).start()

@@ -7,7 +7,7 @@ import io
 import json
 import secrets
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from dataclasses import dataclass, field
 from functools import wraps
 from pathlib import Path
@@ -21,6 +21,7 @@ from ..images import Size, fit_size, load_reduced, resized
 from ..pipeline.aligning import WORKING_SIDE, Reduced
 from ..settings import Settings
 from .hosting import LIGHT, limits, visitor_error
+from .upkeep import release_workers
 
 Values = dict[Any, Any]  # From components to their values: what Gradio passes for a set of inputs.
 Listener = TypeVar("Listener", bound=Callable[..., Any])
@@ -52,15 +53,19 @@ def _explaining() -> Iterator[None]:
         yield
     except GeostyleError as error:
         raise visitor_error(error) from error
+    finally:
+        release_workers()
 
 
 def explained(listener: Listener) -> Listener:
-    """Show geostyle's errors to the visitor."""
+    """Show geostyle's errors to the visitor, and leave the thread as it was found."""
 
     @wraps(listener)
     def stream(*arguments: Any, **keywords: Any) -> Iterator[Any]:
-        with _explaining():
-            yield from listener(*arguments, **keywords)
+        with _explaining(), closing(listener(*arguments, **keywords)) as updates:
+            for update in updates:
+                release_workers()  # The next update may be asked for on another thread.
+                yield update
 
     return cast(Listener, stream if inspect.isgeneratorfunction(listener) else _explaining()(listener))
 
