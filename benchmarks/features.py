@@ -30,7 +30,7 @@ from geostyle.segmentation.selecting import select_object
 sys.path.insert(0, str(Path(__file__).parent.parent / "tests" / "app"))
 from driving import download, drop, open_tab, paint, point_on, press, set_number, unfold
 
-PORT, REPEATS = 7942, 3
+PORT, REPEATS, WINDOW = 7942, 3, {"width": 1400, "height": 1000}
 COLUMNS = [f"{way}, {size}" for way in ("Python", "Command", "Page") for size in ("small", "48 MP")]
 seconds: dict[str, dict[str, float]] = defaultdict(dict)
 
@@ -42,7 +42,7 @@ def timed(feature: str, column: str):
     seconds[feature][column] = min(time.perf_counter() - began, seconds[feature].get(column, math.inf))
 
 
-def through_python(photo: Path, artwork: Path, column: str, whole: bool) -> None:
+def through_python(photo: Path, artwork: Path, column: str) -> None:
     with timed("Load a photo", column):
         geostyle.load_image(photo)
     with timed("Warp, matcher", column):
@@ -67,14 +67,6 @@ def through_python(photo: Path, artwork: Path, column: str, whole: bool) -> None
         embed(small)
     with timed("Click to select", column):
         select_object(small, torch.zeros(1, 2), torch.ones(1, dtype=torch.bool))
-    painted = {"regions": regions, "style_regions": geostyle.segment(artwork)} if whole else {}
-    for _ in range(REPEATS * whole):
-        with timed("Standard, once warped", column):
-            geostyle.stylize(photo, artwork)
-        with timed("Standard, with painted regions", column):
-            geostyle.stylize(photo, artwork, **painted)
-        with timed("Standard, with no parts or regions", column):
-            geostyle.stylize(photo, artwork, match_parts=False, borrow_surround=False)
 
 
 def through_command(photo: Path, artwork: Path, column: str, whole: bool) -> None:
@@ -98,7 +90,7 @@ def through_command(photo: Path, artwork: Path, column: str, whole: bool) -> Non
             )
 
 
-def through_page(page, photo: Path, artwork: Path, column: str, whole: bool) -> None:
+def through_page(page, photo: Path, artwork: Path, column: str) -> None:
     @contextmanager
     def until_changed(feature: str, selector: str):
         before = page.locator(selector).first.get_attribute("src")
@@ -118,10 +110,9 @@ def through_page(page, photo: Path, artwork: Path, column: str, whole: bool) -> 
         wait_for("#photo figure img")
     with timed("Warp, matcher", column):
         wait_for("#warps img")
-    for quality in ("Draft", *["Standard"] * (REPEATS * whole)):
-        page.get_by_label(quality).check()
-        with timed(f"{quality}, once warped", column):
-            paint(page)
+    page.get_by_label("Draft").check()
+    with timed("Draft, once warped", column):
+        paint(page)
     unfold(page, "Adjust the warp")
     dot, preview = page.locator("#handles .dot").first, "#warps [data-choice=tps] img"
     page.mouse.move(*(place := point_on(dot, 0.5, 0.5)))
@@ -145,9 +136,34 @@ def through_page(page, photo: Path, artwork: Path, column: str, whole: bool) -> 
         press(painter, "Click to select")
         wait_for("#portrait-painter .hint:has-text('Click an object')")
     place = point_on(painter.locator("canvas"), 0.5, 0.5)
-    with timed("Click to select", column):
-        page.mouse.click(*place)
-        wait_for("#portrait-painter [data-do=undo]:enabled")
+    # Timed by the browser, since driving it takes Playwright as long as the click takes.
+    painter.locator("[data-do=undo]").evaluate("""undo => window.selected = {done: new Promise(resolve => {
+        addEventListener("pointerdown", ({timeStamp}) => new MutationObserver(
+            () => requestAnimationFrame(() => resolve(performance.now() - timeStamp))
+        ).observe(undo, {attributes: true}));
+    })}""")
+    page.mouse.click(*place)
+    seconds["Click to select"][column] = page.evaluate("selected.done") / 1000
+
+
+def paint_in_turns(browser, photo: Path, artwork: Path) -> None:
+    """Taking turns, so that a slow minute of the machine falls on all alike. No page is open during Python's turn."""
+    variants = {
+        "once warped": {},
+        "with painted regions": {"regions": geostyle.segment(photo), "style_regions": geostyle.segment(artwork)},
+        "with no parts or regions": {"match_parts": False, "borrow_surround": False},
+    }
+    for _ in range(REPEATS):
+        with browser.new_page(viewport=WINDOW) as page:
+            page.goto(f"http://127.0.0.1:{PORT}")
+            drop(page, "photo", photo)
+            drop(page, "style", artwork)
+            page.wait_for_selector("#warps img")
+            with timed("Standard, once warped", "Page, small"):
+                paint(page)
+        for name, options in variants.items():
+            with timed(f"Standard, {name}", "Python, small"):
+                geostyle.stylize(photo, artwork, **options)
 
 
 def main(portrait: Path, artwork: Path, folder: Path) -> None:
@@ -157,10 +173,10 @@ def main(portrait: Path, artwork: Path, folder: Path) -> None:
         image.rotate(number + 1).save(folder / f"batch{number}.jpg")
     image.save(folder / "small.jpg", quality=92)
     ImageOps.fit(image, (6000, 8000), Image.Resampling.BICUBIC).save(folder / "large.jpg", quality=92)
-    through_python(folder / "batch0.jpg", folder / "batch1.jpg", "warming up", False)
+    through_python(folder / "batch0.jpg", folder / "batch1.jpg", "warming up")
     photos = {"small": folder / "small.jpg", "48 MP": folder / "large.jpg"}
     for size, photo in photos.items():
-        through_python(photo, artwork, f"Python, {size}", size == "small")
+        through_python(photo, artwork, f"Python, {size}")
         through_command(photo, artwork, f"Command, {size}", size == "small")
     command = [sys.executable, "-u", "-m", "geostyle", "app", "--no-browser", "--port", str(PORT)]
     with timed("Start up", "Page, small"):
@@ -172,12 +188,14 @@ def main(portrait: Path, artwork: Path, folder: Path) -> None:
         with sync_playwright() as playwright:
             expect.set_options(timeout=120_000)
             browser = playwright.chromium.launch(
-                executable_path=shutil.which("chromium"), args=["--disable-background-networking"]
+                executable_path=shutil.which("chromium"), args=["--disable-gpu", "--disable-background-networking"]
             )
-            page = browser.new_page(viewport={"width": 1400, "height": 1000})
-            through_page(page, folder / "batch0.jpg", folder / "batch1.jpg", "warming up", False)
+            page = browser.new_page(viewport=WINDOW)
+            through_page(page, folder / "batch0.jpg", folder / "batch1.jpg", "warming up")
             for size, photo in photos.items():
-                through_page(page, photo, artwork, f"Page, {size}", size == "small")
+                through_page(page, photo, artwork, f"Page, {size}")
+            page.close()
+            paint_in_turns(browser, photos["small"], artwork)
     finally:
         server.kill()
         print(f"| Seconds | {' | '.join(COLUMNS)} |\n|{' --- |' * 7}")
