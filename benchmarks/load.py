@@ -24,7 +24,7 @@ from skimage import data
 
 from geostyle.files import shipped
 from geostyle.images import fit_size
-from geostyle.ui.upkeep import TRIM_SECONDS
+from geostyle.upkeep import TRIM_SECONDS
 
 CLIENTS, ROUND, PORT, PATIENCE = 8, 25, 7941, 60
 KINDS = ["stylize"] * 3 + ["warp", "segment", "engrave", "cancel", "bad upload"]

@@ -30,6 +30,7 @@ class Lbfgs:
             move = -self.scale * shaped
         else:
             self._remember(self.last[0], gradient - self.last[1], shaped - self.last[2])
+            self.last = None  # At print size, each of these vectors is 200 MB.
             move = self._direction(gradient, shaped)
         move *= (LARGEST_MOVE / _rms(move)).clamp(max=1)
         self.last = move, gradient, shaped
@@ -56,7 +57,7 @@ class Lbfgs:
         inner = products.diagonal() * first + self.scale * (
             self.change_change[:used, :used] @ first - changes @ gradient
         )
-        return self.scale * (first @ changes - shaped) - (inverse.T @ inner) @ moves
+        return (first @ changes).sub_(shaped).mul_(self.scale).sub_((inverse.T @ inner) @ moves)
 
 
 def _rms(values: Tensor) -> Tensor:

@@ -27,7 +27,7 @@ class Steering:
         gradient = gradient if self.pace is None else gradient * self.pace
         hue = torch.einsum("ij,bjhw->bihw", self.hues, gradient)
         # Hues that change pixel by pixel are what makes rainbow speckle, so they mostly change in patches.
-        hue = torch.lerp(F.avg_pool2d(F.avg_pool2d(hue, 3, 1, 1), 3, 1, 1), hue, FINE_HUE)
+        hue = F.avg_pool2d(F.avg_pool2d(hue, 3, 1, 1), 3, 1, 1).lerp_(hue, FINE_HUE)
         step = hue.add_(gradient.mean(1, keepdim=True))
         return step if self.pace is None else step.mul_(self.pace)
 

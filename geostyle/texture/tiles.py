@@ -12,6 +12,7 @@ from ..tensors import Box, scale_box
 ALIGNMENT = 16  # The stride of relu5_1: tiles must start on its grid.
 HALO = 80  # Covers the reach of relu5_1 beyond its own cell: 58 px in VGG-16, 70 px in VGG-19.
 TILE_SIDE = 832
+CROWDED_PIXELS = 9_000_000  # From here the picture itself takes so much memory that tiles must be smaller.
 
 
 @dataclass(frozen=True)
@@ -38,6 +39,7 @@ class Tile:
 def cut_tiles(size: Size, side: int = TILE_SIDE) -> list[Tile]:
     """One tile if the picture has no more pixels than two tiles, else a grid of nearly equal ones."""
     whole = size[0] * size[1] <= 2 * side * side
+    side = side * 3 // 4 if size[0] * size[1] > CROWDED_PIXELS else side
     spans = [_spans(length, 1 if whole else math.ceil(length / side)) for length in size[::-1]]
     return [Tile((rows[0], columns[0]), (rows[1], columns[1])) for rows, columns in product(*spans)]
 

@@ -14,6 +14,7 @@ from ..device import best_device, memory_guard
 from ..images import Size, fit_size
 from ..progress import Progress
 from ..tensors import blur, resize, size_of, to_image, to_tensor
+from ..upkeep import return_freed_memory
 from .colour import THUMBNAIL, match_colours, with_colours_of
 from .job import TextureJob, region_mask
 from .lbfgs import Lbfgs
@@ -23,7 +24,7 @@ from .start import survey
 from .targets import style_targets
 
 GAMUT_PENALTY = 15000.0  # Without it the optimiser finds its gains in colours that no file can hold.
-HISTORY, HISTORY_BYTES = 20, 1 << 30
+HISTORY, HISTORY_BYTES = 20, 700 << 20
 
 
 def transfer_texture(job: TextureJob) -> Iterator[Progress]:
@@ -40,7 +41,7 @@ def transfer_texture(job: TextureJob) -> Iterator[Progress]:
                 pixels = found.next_start(pixels, level.size)
             pixels = pixels.to(best_device())
             objective = _objective(job, level.size)
-            memory = min(HISTORY, max(2, HISTORY_BYTES // (2 * pixels.nbytes)), level.steps)
+            memory = min(HISTORY, max(1, HISTORY_BYTES // (2 * pixels.nbytes)), level.steps)
             optimiser = Lbfgs(pixels, memory, found.steering.at(level.size, pixels.device))
             for _ in range(level.steps):
                 gradient = (pixels - pixels.clamp(0, 1)).mul_(GAMUT_PENALTY / pixels.numel())
@@ -49,6 +50,8 @@ def transfer_texture(job: TextureJob) -> Iterator[Progress]:
                     # The expected pace counts as a fifth of the job, so the first guesses are steady.
                     left = (total - done) * (time.perf_counter() - began + expected / 5) / (done + total / 5)
                     yield Progress(done / total, left, f"Level {number} of {len(levels)}", partial(_draw, job, pixels))
+                if len(objective.meter.tiles) > 1:
+                    return_freed_memory()  # What the tiles used, before the optimiser asks for whole pictures.
                 pixels = optimiser.step(pixels, gradient)
             del objective, optimiser
         result = _draw(job, pixels)

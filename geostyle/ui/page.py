@@ -13,12 +13,12 @@ from ..errors import ModelError
 from ..files import shipped
 from ..images import MAX_BYTES
 from ..settings import TextureSettings
+from ..upkeep import release_workers, tune_allocator
 from .api import add_endpoints
 from .engrave_tab import EngraveTab
 from .examples import read_examples
 from .hosting import expected_pace, limits
 from .stylize_tab import StylizeTab
-from .upkeep import release_workers, tune_allocator
 from .widgets import asset
 
 MASTHEAD = (

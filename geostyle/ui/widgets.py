@@ -20,8 +20,8 @@ from ..errors import GeostyleError, InputError
 from ..images import Size, fit_size, load_reduced, resized
 from ..pipeline.aligning import WORKING_SIDE, Reduced
 from ..settings import Settings
+from ..upkeep import release_workers
 from .hosting import LIGHT, limits, visitor_error
-from .upkeep import release_workers
 
 Values = dict[Any, Any]  # From components to their values: what Gradio passes for a set of inputs.
 Listener = TypeVar("Listener", bound=Callable[..., Any])

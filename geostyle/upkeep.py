@@ -1,4 +1,4 @@
-"""Keeps a long-running server quick and small on Linux, whose C libraries hold on to threads and memory."""
+"""Keeps a long-running process quick and small on Linux, whose C libraries hold on to threads and memory."""
 
 import ctypes
 import sys
@@ -23,8 +23,13 @@ def release_workers() -> None:
         _libraries.omp_pause_resource_all(SOFT_PAUSE)
 
 
+def return_freed_memory() -> None:
+    if _libraries:
+        _libraries.malloc_trim(0)
+
+
 def tune_allocator() -> None:
-    """Keep freed memory from one step of a painting to the next, and hand it back a few times a minute.
+    """For a server: keep freed memory from one step to the next, and hand it back a few times a minute.
 
     Left alone, glibc does the opposite: steps wait on page faults, and the server grows with every job.
     """
@@ -36,6 +41,6 @@ def tune_allocator() -> None:
     def trim() -> None:
         while True:
             time.sleep(TRIM_SECONDS)
-            _libraries.malloc_trim(0)
+            return_freed_memory()
 
     Thread(target=trim, daemon=True).start()
