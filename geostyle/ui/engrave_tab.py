@@ -39,7 +39,7 @@ class EngraveTab:
         self.controls, self.cut_controls = Controls(), Controls()
         self.cuts, self.engraver = gr.State({}), gr.State(None)
         with gr.Row():
-            with gr.Column(scale=2, min_width=320):
+            with gr.Column(scale=2, min_width=320, elem_id="engrave-settings"):
                 self.slot = Slot("Portrait", "Drop a portrait, or any picture to paint regions on", "portrait")
                 self.example = gr.Button("Try an example", size="sm")
                 self.controls.add(EngraveSettings, "close_up")

@@ -134,7 +134,8 @@ watch("answer", () => {
   remember();
   onAnswer(decode(props.answer.runs));
   redraw();
-  publish();
+  showControls();
+  setTimeout(publish, 50); // After the next frame: what listens to the mask would hold that frame up.
 });
 
 function click({ x, y }, inside) {
