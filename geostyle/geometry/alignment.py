@@ -28,6 +28,8 @@ def align_by_matching(photo: Image.Image, geometry: Image.Image, sizes: tuple[Si
         return Alignment(plain, plain, found.confidence, (note,))
     anchors = _spread_out(found.points, found.weights, true_scale(sizes[1]))
     affine, tps = (Warp.sampled(mapping, *sizes, anchors) for mapping in (found.affine, found.tps))
+    if tps.mirrored != affine.mirrored:  # Matches across a subject that faces the other way can turn the spline over.
+        tps = affine
     notes = [MIRRORED_NOTE] if tps.mirrored else []
     if found.confidence < CONFIDENT:
         affine, tps = (warp.with_strength(found.confidence / CONFIDENT) for warp in (affine, tps))
