@@ -91,9 +91,7 @@ class StylizeTab:
         inputs = {*self.warps.inputs, *self.regions.inputs, *self.controls.values()}
         outputs = [self.status, self.slider, self.result, self.result_area]
         # Said in the browser at once, since the job may have to queue. Listeners of one click start in this order.
-        waiting = asset("waiting.js").replace(
-            "STATUS", json.dumps(status_line("Waiting for the painter to be free…", 0))
-        )
+        waiting = _status_script("waiting.js", STATUS=status_line("Waiting for the painter to be free…", 0))
         buttons = (self.paint, self.refine, self.enlarge, self.compare)
         gr.on([button.click for button in buttons], None, None, self.status, js=waiting, api_visibility="private")
         self.pictures.example_loaded.success(None, None, self.status, js=waiting, api_visibility="private")
@@ -104,15 +102,15 @@ class StylizeTab:
             self.enlarge.click(explained(self._enlarge), self.result, outputs, **HEAVY),
             self.compare.click(explained(self._compare), inputs, [self.status, self.comparison], **HEAVY),
         ]
+        ended = _status_script(
+            "ended.js",
+            STOPPED=status_line("Stopped. What was painted so far is kept."),
+            FAILED=status_line("That did not finish. Your pictures and settings are kept."),
+        )
         for job in jobs:
-            job.failure(
-                lambda: status_line("That did not finish. Your pictures and settings are kept."),
-                None,
-                self.status,
-                **LIGHT,
-            )
-        stopped = self.stop.click(None, cancels=jobs, api_visibility="private")
-        stopped.then(lambda: status_line("Stopped. What was painted so far is kept."), None, self.status, **LIGHT)
+            job.failure(None, None, self.status, js=ended, api_visibility="private")
+        stopping = _status_script("stopping.js", STOPPING=status_line("Stopping…", 0))
+        self.stop.click(None, self.status, self.status, js=stopping, cancels=jobs, api_visibility="private")
         timing = self.controls.pick(TextureSettings)
         gr.on(
             [self.controls[name].change for name in ("size", "quality", "levels")],
@@ -205,6 +203,13 @@ def prepare_within_limits(arguments: dict[str, Any]) -> Painting:
     check_size(TextureSettings.taken_from(arguments).size)
     check_steps(painting := prepare(**arguments))
     return painting
+
+
+def _status_script(name: str, **statuses: str) -> str:
+    script = asset(name)
+    for placeholder, status in statuses.items():
+        script = script.replace(placeholder, json.dumps(status))
+    return script
 
 
 def _needed(result: Result | None) -> Result:

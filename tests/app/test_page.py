@@ -83,6 +83,7 @@ def test_a_bad_file_is_explained_and_nothing_is_lost(page, files, tmp_path):
     expect(page.locator("#photo figure img")).to_have_attribute("alt", "cat.png")
     press(page, "Paint")
     expect(page.get_by_text("The Artwork box is empty")).to_be_visible()
+    expect(page.locator("#status")).to_contain_text("That did not finish")
     drop(page, "photo", files / "portrait.png")
 
 

@@ -1,0 +1,4 @@
+(status) => {
+  window.stopping = Boolean(document.querySelector("#status progress"));
+  return window.stopping ? STOPPING : status;
+}
