@@ -22,4 +22,5 @@ def halves(left, right):
 
 def mean_colour(image, box):
     """`box` is left, top, right, bottom as shares of the picture."""
-    return np.asarray(image.convert("RGB").crop(tuple(np.multiply(box, image.size * 2).round())), float).mean((0, 1))
+    left, top, right, bottom = np.multiply(box, image.size * 2).round().astype(int)
+    return np.asarray(image.convert("RGB"), float)[top:bottom, left:right].mean((0, 1))

@@ -89,6 +89,12 @@ def test_no_face_is_reported(picture):
         segment(Image.fromarray(picture()))
 
 
+def test_a_sitter_who_does_not_fill_the_frame_is_found(portrait):
+    scene = Image.new("RGB", (1100, 620), (110, 130, 150))
+    scene.paste(portrait, (400, 320))
+    assert segment(scene).face()[:2] == pytest.approx((400 + 114, 320 + 120), abs=15)
+
+
 def test_clicks_select_and_negative_clicks_exclude(astronaut):
     points = torch.tensor([[225, 120], [225, 80], [150, 330]]) / 256 - 1
     both = select_object(astronaut, points, torch.tensor([True, True, True]))

@@ -41,7 +41,7 @@ def main(out: Path, folders: list[Path]) -> None:
             continue
         x, y = (box.xmin + box.width / 2) * image.width, (box.ymin + box.height / 2) * image.height
         corners = np.clip([x - 1.5 * width, y - 1.6 * width, x + 1.5 * width, y + 2 * width], 0, image.size * 2)
-        crop = image.crop(tuple(corners.round()))
+        crop = image.crop(tuple(corners.round().astype(int).tolist()))
         crop = crop.resize([round(n * SIDE / max(crop.size)) for n in crop.size], Image.Resampling.LANCZOS)
         if faces := mesh.process(np.array(crop)).multi_face_landmarks:
             points = [(point.x * crop.width, point.y * crop.height) for point in faces[0].landmark]

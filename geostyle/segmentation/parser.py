@@ -108,8 +108,8 @@ def _head_box(scores: Tensor, seen: Box, size: Size) -> Box | None:
     )
     centre = np.average(points, axis=0, weights=face[face > 0])
     reach = max(24, 5 * np.sqrt(np.cov(points.T, aweights=face[face > 0]).trace()))
-    low, high = np.maximum(centre - reach, 0).astype(int), np.minimum(centre + reach, size).astype(int)
-    return low[0], low[1], high[0], high[1]
+    left, top, right, bottom = np.clip([*(centre - reach), *(centre + reach)], 0, size * 2).astype(int).tolist()
+    return left, top, right, bottom
 
 
 def _area(box: Box) -> int:
