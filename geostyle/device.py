@@ -14,9 +14,10 @@ CPU = torch.device("cpu")
 
 @cache
 def best_device() -> torch.device:
-    """CUDA, else MPS, else the CPU; GEOSTYLE_DEVICE overrides the choice."""
-    found = "cuda" if torch.cuda.is_available() else "mps" if torch.backends.mps.is_available() else "cpu"
-    return torch.device(os.environ.get("GEOSTYLE_DEVICE", found))
+    """The GPU if there is one, else the CPU; GEOSTYLE_DEVICE overrides the choice."""
+    return torch.device(
+        os.environ.get("GEOSTYLE_DEVICE") or torch.accelerator.current_accelerator(check_available=True) or CPU
+    )
 
 
 @cache
@@ -25,12 +26,9 @@ def fast_dtype(device: torch.device) -> torch.dtype:
     if device.type == "cuda":
         native = torch.cuda.get_device_capability(device)[0] >= 8
     else:
-        # The first check is the processor's; the second also honours a cap such as ONEDNN_MAX_CPU_ISA.
-        native = (
-            device.type == "cpu"
-            and torch.cpu._is_avx512_bf16_supported()
-            and torch.ops.mkldnn._is_mkldnn_bf16_supported()
-        )
+        # Older releases of torch have no public way to ask. The last check honours ATEN_CPU_CAPABILITY.
+        features = getattr(torch.cpu, "get_capabilities", dict)() if device.type == "cpu" else {}
+        native = features.get("avx512_bf16", False) and torch.backends.cpu.get_cpu_capability() == "AVX512"
     return torch.bfloat16 if native else torch.float32
 
 

@@ -2,7 +2,6 @@
 
 from collections.abc import Collection, Iterator
 from functools import cache
-from typing import Any
 
 import torch
 import torch.nn.functional as F
@@ -14,7 +13,6 @@ from .normalise import imagenet_normalise
 
 REPOS = {"vgg16": "timm/vgg16.tv_in1k", "vgg19": "timm/vgg19.tv_in1k"}
 BLOCK_DEPTHS = {"vgg16": (2, 2, 3, 3, 1), "vgg19": (2, 2, 4, 4, 1)}
-_GEOMETRY = ([1, 1], [1, 1], [1, 1], 1)  # padding, stride, dilation, groups
 
 
 def layer_map(name: str) -> Iterator[tuple[str, int]]:
@@ -39,11 +37,10 @@ class Vgg:
 
     def __init__(self, name: str, weights: dict[str, Tensor], device: torch.device, dtype: torch.dtype) -> None:
         self.name, self.device, self.dtype = name, device, dtype
-        convolution = _PackedConvRelu if device.type == "cpu" and torch.backends.mkldnn.is_available() else _ConvRelu
         self._layers = {
             layer: _pool
             if layer.startswith("pool")
-            else convolution(*(weights[f"features.{index}.{part}"].to(device, dtype) for part in ("weight", "bias")))
+            else _ConvRelu(*(weights[f"features.{index}.{part}"].to(device, dtype) for part in ("weight", "bias")))
             for layer, index in layer_map(name)
         }
 
@@ -77,37 +74,3 @@ class _ConvRelu:
 
     def __call__(self, features: Tensor) -> Tensor:
         return F.conv2d(features, self.weight, self.bias, padding=1).relu_()
-
-
-class _PackedConvRelu:
-    """oneDNN's fused convolution and ReLU, on weights laid out once instead of at every call."""
-
-    def __init__(self, weight: Tensor, bias: Tensor) -> None:
-        self.bias = bias
-        # The gradient of a convolution is a convolution by the flipped, transposed kernel.
-        self.weight, self.adjoint = self._pack(weight), self._pack(weight.flip(2, 3).transpose(0, 1))
-
-    @staticmethod
-    def _pack(weight: Tensor) -> Tensor:
-        weight = weight.contiguous(memory_format=torch.channels_last)
-        return torch.ops.mkldnn._reorder_convolution_weight(weight, *_GEOMETRY, [1, weight.shape[1], 64, 64])
-
-    def __call__(self, features: Tensor) -> Tensor:
-        return _PackedFunction.apply(features, self)
-
-
-class _PackedFunction(torch.autograd.Function):
-    @staticmethod
-    def forward(ctx: Any, features: Tensor, layer: _PackedConvRelu) -> Tensor:
-        output = torch.ops.mkldnn._convolution_pointwise(features, layer.weight, layer.bias, *_GEOMETRY, "relu", [], "")
-        ctx.layer = layer
-        ctx.save_for_backward(output)
-        return output
-
-    @staticmethod
-    def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor, None]:
-        gradient = torch.ops.aten.threshold_backward(gradient, ctx.saved_tensors[0], 0)
-        gradient = gradient.contiguous(memory_format=torch.channels_last)
-        return torch.ops.mkldnn._convolution_pointwise(
-            gradient, ctx.layer.adjoint, None, *_GEOMETRY, "none", [], ""
-        ), None
