@@ -55,7 +55,9 @@ def test_the_shipped_networks_tell_regions_apart_without_the_guides_help(name):
 def test_the_hands_differ():
     hands = open_engraver("guided", CPU).hands
     assert len(hands) >= 3
-    assert all(np.abs(a - b).mean() > 4 for a, b in combinations([flat("skin", hand=hand) for hand in hands], 2))
+    # Hands part ways at different tones, so each cuts a scale from light to shadow.
+    scales = [np.stack([flat("skin", grey, hand=hand) for grey in (150, 110, 70)]) for hand in hands]
+    assert all(np.abs(a - b).mean() > 15 for a, b in combinations(scales, 2))
 
 
 def test_lines_swell_with_the_tone():

@@ -93,7 +93,9 @@ def match(photo: Image.Image, geometry: Image.Image, may_mirror: bool) -> Match:
             # The mirrored look may only have found a better place. Turn the photo back in that place, and compare.
             look = max(look, _turned_back(photo, geometry, mirrored), key=lambda other: other.support)
             look = mirrored if mirrored.support > KEEP_MIRROR * look.support else look
-    if look.support < FEATURELESS and (outlines := _outlines(geometry_view, photo_view)):
+    # Two blank surfaces match well everywhere, so their support says nothing of where.
+    outlines = _outlines(geometry_view, photo_view)
+    if outlines and (look.support < FEATURELESS or all(outline.blank for outline in outlines)):
         return _fit_outlines(photo, geometry, look, *outlines)
     return _fit(_seen_both_ways(look), None, look.support)
 

@@ -12,12 +12,14 @@ from ..backbones.patches import Patches
 from ..tensors import blur, fill_smoothly, pixel_grid, resize, size_of
 
 POINTS = 160
+BLANK_DETAIL = 0.008  # Fine contrast under which a surface shows nothing to match.
 
 
 @dataclass(frozen=True)
 class Outline:
     points: Tensor  # (K, 2)
     normals: Tensor  # (K, 2), unit length
+    blank: bool = False  # Whether the surface inside has no marks
 
 
 def find_outline(pixels: Tensor, patches: Patches) -> Outline | None:
@@ -50,7 +52,9 @@ def find_outline(pixels: Tensor, patches: Patches) -> Outline | None:
     down, across = torch.gradient(blur(mask.float()[None, None], 2.5)[0, 0])
     every = max(1, int(rim.sum()) // POINTS)
     normals = F.normalize(torch.stack([across[rim], down[rim]], 1), dim=1)
-    return Outline(pixel_grid(size_of(pixels))[rim][::every], normals[::every])
+    detail = (pixels - blur(pixels, 1)).abs().mean(1)[0][torch.from_numpy(ndimage.binary_erosion(solid, iterations=3))]
+    blank = bool((detail < BLANK_DETAIL).float().mean() > 0.9)
+    return Outline(pixel_grid(size_of(pixels))[rim][::every], normals[::every], blank)
 
 
 def box_matrix(outline: Outline, other: Outline) -> Tensor:
