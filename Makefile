@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: run test lint publish
+.PHONY: run test lint lock publish
 
 run: .venv/installed
 	$(BIN)/geostyle app
@@ -14,11 +14,17 @@ lint: .venv/installed
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 
+# One list for every platform and Python. To move one package only: make lock RENEW="--upgrade-package pillow"
+RENEW ?= --upgrade
+lock: .venv/installed
+	$(BIN)/uv pip compile pyproject.toml --extra dev --universal --python-version 3.10 $(RENEW) \
+		--no-annotate --custom-compile-command "make lock" --quiet --output-file constraints.txt
+
 publish: .venv/installed
 	@test -n "$(SPACE)" || { echo "Usage: make publish SPACE=your-name/geostyle"; exit 1; }
 	folder=$$(mktemp -d) && git archive HEAD | tar -x -C "$$folder" && $(BIN)/hf upload "$(SPACE)" "$$folder" . --repo-type space
 
-.venv/installed: requirements.txt pyproject.toml
+.venv/installed: requirements.txt constraints.txt pyproject.toml
 	$(PYTHON) -m venv .venv
-	$(BIN)/pip install -e ".[dev]"
+	$(BIN)/pip install -c constraints.txt -e ".[dev]"
 	touch $@
