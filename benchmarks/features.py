@@ -24,8 +24,8 @@ from playwright.sync_api import expect, sync_playwright
 
 import geostyle
 from geostyle.backbones.sam import embed
-from geostyle.images import fit_size
 from geostyle.segmentation.selecting import select_object
+from geostyle.storage.images import fit_size
 
 sys.path.insert(0, str(Path(__file__).parent.parent / "tests" / "app"))
 from driving import download, drop, open_tab, paint, point_on, press, set_number, unfold

@@ -22,9 +22,9 @@ from gradio_client.exceptions import AppError
 from PIL import Image
 from skimage import data
 
-from geostyle.files import shipped
-from geostyle.images import fit_size
-from geostyle.upkeep import TRIM_SECONDS
+from geostyle.runtime.allocator import TRIM_SECONDS
+from geostyle.storage.files import shipped
+from geostyle.storage.images import fit_size
 
 CLIENTS, ROUND, PORT, PATIENCE = 8, 25, 7941, 60
 KINDS = ["stylize"] * 3 + ["warp", "segment", "engrave", "cancel", "bad upload"]

@@ -18,8 +18,8 @@ from PIL import Image
 from geostyle.backbones.hub import read_weights
 from geostyle.backbones.normalise import MEAN, STD, imagenet_normalise
 from geostyle.backbones.vgg import REPOS
-from geostyle.device import best_device
-from geostyle.tensors import resize, size_of, to_image, to_tensor
+from geostyle.imaging.tensors import resize, size_of, to_image, to_tensor
+from geostyle.runtime.device import best_device
 
 STYLE_INDICES, CONTENT_INDEX = (1, 6, 11, 18, 25), 20
 STEPS = (80, 50, 30)  # At a quarter, half and the full size

@@ -15,7 +15,7 @@ from pathlib import Path
 from PIL import ImageOps
 
 import geostyle
-from geostyle.progress import finish
+from geostyle.runtime.progress import finish
 
 
 def measure(photo: Path, artwork: Path, size: int, quality: str, output: Path | None) -> str:

@@ -21,20 +21,20 @@ from PIL import Image, ImageOps
 
 from geostyle import load_image
 from geostyle.backbones.vgg import BLOCK_DEPTHS
-from geostyle.device import best_device, fast_dtype
-from geostyle.progress import finish
+from geostyle.gram import targets
+from geostyle.gram.job import GramJob
+from geostyle.gram.transfer import transfer_texture
+from geostyle.imaging.tensors import to_tensor
+from geostyle.runtime.device import best_device, fast_dtype
+from geostyle.runtime.progress import finish
 from geostyle.settings import TextureSettings
-from geostyle.tensors import to_tensor
-from geostyle.texture import targets
-from geostyle.texture.job import TextureJob
-from geostyle.texture.transfer import transfer_texture
 
 EFFORTS = (0.55, 0.62, 0.7, 0.8, 0.9, 1, 1.25, 1.6, 2, 3)
 PEERS = {"clean": peers.clean_lbfgs, "neural-style": peers.neural_style}
 
 
-def job_for(content: Image.Image, style: Image.Image, effort: float) -> TextureJob:
-    return TextureJob(to_tensor(content), style, TextureSettings(size=max(content.size)), effort=effort)
+def job_for(content: Image.Image, style: Image.Image, effort: float) -> GramJob:
+    return GramJob(to_tensor(content), style, TextureSettings(size=max(content.size)), effort=effort)
 
 
 def ours(content: Image.Image, style: Image.Image, effort: float) -> tuple[Image.Image, float]:

@@ -6,7 +6,7 @@ from PIL import Image
 from skimage import data
 
 import geostyle
-from geostyle.files import shipped
+from geostyle.storage.files import shipped
 
 settings.register_profile("quick", max_examples=25, derandomize=True, deadline=None, database=None)
 settings.load_profile("quick")

@@ -6,17 +6,20 @@ import pytest
 import geostyle
 
 PACKAGE = Path(geostyle.__file__).parent
-FEATURES = ("geometry", "texture", "segmentation", "intaglio")
-RANKS = {
-    "__main__": 7,
-    "cli": 6,
-    "ui": 5,
-    "training": 4,
-    "pipeline": 3,
-    **dict.fromkeys(FEATURES, 2),
-    "losses": 1,
-    "backbones": 1,
-}
+LAYERS = [
+    ["errors"],
+    ["settings"],
+    ["storage", "runtime"],
+    ["imaging"],
+    ["backbones", "optimising"],
+    ["geometry", "gram", "segmentation", "intaglio"],
+    ["pipeline"],
+    ["training"],
+    ["ui"],
+    ["cli"],
+    ["__main__"],
+]
+RANKS = {name: rank for rank, names in enumerate(LAYERS) for name in names}
 
 
 def imports(path):
@@ -37,7 +40,7 @@ def test_imports_point_down(path):
     for top, *rest in imports(path):
         assert top not in ("gradio", "spaces") or own == "ui"
         if top == "geostyle" and rest[0] != own:
-            assert RANKS.get(rest[0], 0) < RANKS.get(own, 0.5)
+            assert RANKS[rest[0]] < RANKS[own]
 
 
 def test_every_public_name_loads():

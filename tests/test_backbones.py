@@ -7,8 +7,8 @@ from geostyle import ModelError
 from geostyle.backbones import dino, hub
 from geostyle.backbones.normalise import imagenet_normalise
 from geostyle.backbones.vgg import Vgg, layer_map
-from geostyle.device import CPU
-from geostyle.tensors import to_tensor
+from geostyle.imaging.tensors import to_tensor
+from geostyle.runtime.device import CPU
 
 
 @pytest.mark.parametrize(("name", "config"), [("vgg16", "D"), ("vgg19", "E")])

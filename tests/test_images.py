@@ -8,7 +8,7 @@ import pytest
 from PIL import Image, ImageCms
 
 from geostyle import InputError, load_image
-from geostyle.images import load_reduced
+from geostyle.storage.images import load_reduced
 
 from helpers import difference
 

@@ -11,11 +11,11 @@ from PIL import Image
 from safetensors.torch import save_file
 
 from geostyle import Cut, InputError, Regions, engrave
-from geostyle.device import CPU
-from geostyle.files import shipped
+from geostyle.imaging.regions import PORTRAIT_NAMES
 from geostyle.intaglio.network import Engraver
 from geostyle.pipeline.engraving import open_engraver
-from geostyle.regions import PORTRAIT_NAMES
+from geostyle.runtime.device import CPU
+from geostyle.storage.files import shipped
 
 from helpers import difference
 

@@ -7,7 +7,7 @@ from PIL import Image, ImageDraw, ImageEnhance
 from skimage import data
 
 from geostyle import InputError, NoFaceError, Regions, load_regions, segment
-from geostyle.regions import PORTRAIT_NAMES
+from geostyle.imaging.regions import PORTRAIT_NAMES
 from geostyle.segmentation.mask_files import BISENET, CELEBA
 from geostyle.segmentation.selecting import grow_scribbles, select_object
 

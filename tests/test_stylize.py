@@ -7,10 +7,10 @@ import torch
 from PIL import Image
 
 from geostyle import InputError, Regions, RenderError, align, save_result, stylize, stylize_steps
-from geostyle.images import fit_size
-from geostyle.metadata import read_recipe
+from geostyle.optimising.lbfgs import Lbfgs
 from geostyle.pipeline.stylizing import prepare
-from geostyle.texture.lbfgs import Lbfgs
+from geostyle.storage.images import fit_size
+from geostyle.storage.metadata import read_recipe
 
 from helpers import QUICK, difference, halves, mean_colour, speckled
 

@@ -5,9 +5,9 @@ import torch
 from PIL import Image, ImageOps
 
 from geostyle import InputError, align, engrave
-from geostyle.device import CPU
 from geostyle.geometry.regressor import transform_points
-from geostyle.progress import finish
+from geostyle.runtime.device import CPU
+from geostyle.runtime.progress import finish
 from geostyle.segmentation.parser import load_parser
 from geostyle.settings import EngraverTraining, ParserTraining, WarpTraining
 from geostyle.training.engraver import train_engraver

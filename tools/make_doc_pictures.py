@@ -16,8 +16,8 @@ from PIL import Image, ImageOps
 from skimage import data
 
 import geostyle
-from geostyle.files import shipped
 from geostyle.segmentation.selecting import select_object
+from geostyle.storage.files import shipped
 
 FOLDER, GAP = Path(__file__).parent.parent / "docs" / "pictures", 6
 PORTRAIT = Image.fromarray(data.astronaut()).crop((125, 0, 325, 250))

@@ -13,8 +13,8 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from ..device import fast_dtype
-from ..images import Size
+from ..runtime.device import fast_dtype
+from ..storage.images import Size
 from .hub import read_weights
 from .normalise import imagenet_normalise
 

@@ -9,8 +9,8 @@ from cachetools import LRUCache, cached
 from PIL import Image
 from torch import Tensor
 
-from ..device import CPU, fast_precision
-from ..tensors import digest, to_tensor
+from ..imaging.tensors import digest, to_tensor
+from ..runtime.device import CPU, fast_precision
 from .hub import model_file, reading
 from .normalise import imagenet_normalise
 

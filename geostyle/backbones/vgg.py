@@ -7,7 +7,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from ..device import fast_dtype
+from ..runtime.device import fast_dtype
 from .hub import read_weights
 from .normalise import imagenet_normalise
 

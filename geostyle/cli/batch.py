@@ -8,14 +8,14 @@ from pathlib import Path
 import typer
 
 from ..errors import InputError, RenderError
-from ..files import check_output
+from ..storage.files import check_output
 
 Job = tuple[Path, ...]
 
 
 def expand(paths: Iterable[Path]) -> list[Path]:
     """A folder stands for the pictures in it."""
-    from ..images import pictures_in
+    from ..storage.images import pictures_in
 
     return [found for path in paths for found in (pictures_in(path) if path.is_dir() else [path])]
 

@@ -7,8 +7,8 @@ from typing import Annotated, Any
 import typer
 
 from ..errors import InputError
-from ..files import check_output
 from ..settings import AlignSettings, TextureSettings, WarpSettings
+from ..storage.files import check_output
 from .batch import Job, expand, run_batch, tell
 from .options import Output, named, with_settings
 
@@ -41,7 +41,7 @@ def stylize(
     **settings: Any,
 ) -> None:
     """Reshape and repaint photos like artworks."""
-    from ..metadata import RESULT_SUFFIXES, read_recipe, save_result
+    from ..storage.metadata import RESULT_SUFFIXES, read_recipe, save_result
 
     jobs = _pair_up(pictures, style)
     styles = {name: None if path == "photo" else Path(path) for name, path in named(region, "--region").items()}
@@ -99,7 +99,7 @@ def warp(
     **settings: Any,
 ) -> None:
     """Reshape photos like artworks, without repainting. With --load-warp, give only photos."""
-    from ..metadata import RESULT_SUFFIXES, save_result
+    from ..storage.metadata import RESULT_SUFFIXES, save_result
 
     jobs: list[Job] = [(photo,) for photo in expand(pictures)] if load_warp else _pair_up(pictures, geometry)
     _check_extras(jobs, [load_warp], output, save_warp, morph)

@@ -11,7 +11,7 @@ from ..settings import EngraverTraining, ParserTraining, WarpTraining
 from .options import with_settings
 
 if TYPE_CHECKING:
-    from ..progress import TrainingProgress
+    from ..runtime.progress import TrainingProgress
 
 commands = typer.Typer(help="Train a network. Run a stopped command again to resume it.", no_args_is_help=True)
 Weights = Annotated[Path, typer.Option("--output", "-o", help="The file to write.")]

@@ -6,8 +6,8 @@ import torch
 from PIL import Image
 from torch import Tensor
 
-from ..images import Size
-from ..tensors import to_tensor
+from ..imaging.tensors import to_tensor
+from ..storage.images import Size
 from .matcher import match
 from .points import on_a_line, true_scale
 from .regressor import SIDE, regress_maps

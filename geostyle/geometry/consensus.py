@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor
 
-from ..backbones.patches import Patches
+from ..backbones.tokens import Tokens
 from .splines import apply_affine, fit_affine, fit_similarity
 
 TEMPERATURE = 0.04
@@ -24,7 +24,7 @@ class Comparison:
 
     @classmethod
     def of(
-        cls, geometry: Patches, photo: Patches, points: Tensor, sources: Tensor, real: Tensor | None = None
+        cls, geometry: Tokens, photo: Tokens, points: Tensor, sources: Tensor, real: Tensor | None = None
     ) -> "Comparison":
         """`real` (M,) is False for patches that lie outside the photo."""
         similarity = geometry.descriptors @ photo.descriptors.T

@@ -7,7 +7,7 @@ import numpy as np
 import torch
 from PIL import Image, ImageDraw
 
-from ..images import fit_size, resized
+from ..storage.images import fit_size, resized
 from .unfold import unfold
 from .warp import Warp
 

@@ -12,9 +12,9 @@ from PIL import Image
 from torch import Tensor
 
 from ..backbones.dino import patch_size_for
-from ..backbones.patches import PATCHES, describe, whole_view
-from ..images import Size, fit_size
-from ..tensors import pixel_grid, sample, to_tensor
+from ..backbones.tokens import PATCHES, describe, whole_view
+from ..imaging.tensors import pixel_grid, sample, to_tensor
+from ..storage.images import Size, fit_size
 from .bending import fit_spline
 from .consensus import Comparison, Consensus, find_consensus
 from .outlines import Outline, box_matrix, find_outline

@@ -8,8 +8,8 @@ import torch.nn.functional as F
 from scipy import ndimage
 from torch import Tensor
 
-from ..backbones.patches import Patches
-from ..tensors import blur, fill_smoothly, pixel_grid, resize, size_of
+from ..backbones.tokens import Tokens
+from ..imaging.tensors import blur, fill_smoothly, pixel_grid, resize, size_of
 
 POINTS = 160
 BLANK_DETAIL = 0.008  # Fine contrast under which a surface shows nothing to match.
@@ -22,7 +22,7 @@ class Outline:
     blank: bool = False  # Whether the surface inside has no marks
 
 
-def find_outline(pixels: Tensor, patches: Patches) -> Outline | None:
+def find_outline(pixels: Tensor, patches: Tokens) -> Outline | None:
     """In [-1, 1] of the picture; None unless one whole object stands clear of a plain backdrop."""
     pixels = resize(pixels, (pixels.shape[-1] // 2, pixels.shape[-2] // 2), "bilinear")
     subject = resize(blur(patches.as_map(patches.subject), 1), size_of(pixels), "bilinear")

@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 from torch import Tensor
 
 from ..errors import InputError
-from ..images import Size
+from ..storage.images import Size
 
 MAX_PAIRS = 500
 

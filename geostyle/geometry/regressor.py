@@ -11,9 +11,9 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 from ..backbones.vgg import load_vgg
-from ..checkpoints import load_network
-from ..device import CPU
-from ..tensors import pixel_grid, sample
+from ..imaging.tensors import pixel_grid, sample
+from ..runtime.device import CPU
+from ..storage.checkpoints import load_network
 from .splines import apply_affine, lattice, tps_basis
 
 SIDE, CELLS = 240, 15

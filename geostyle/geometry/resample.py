@@ -6,9 +6,9 @@ import torch
 from PIL import Image
 from torch import Tensor
 
-from ..device import memory_guard
-from ..images import Size, fit_size
-from ..tensors import blur, fill_smoothly, pixel_grid, sample, to_image, to_tensor
+from ..imaging.tensors import blur, fill_smoothly, pixel_grid, sample, to_image, to_tensor
+from ..runtime.device import memory_guard
+from ..storage.images import Size, fit_size
 
 FILL_SIDE = 192
 FEATHER = 0.07  # In the photo's [-1, 1] units.

@@ -4,7 +4,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from ..tensors import blur
+from ..imaging.tensors import blur
 
 SMALLEST_AREA = 0.1  # Of a cell, against the same cell under the undistorted placement.
 

@@ -13,10 +13,10 @@ from PIL import Image
 from torch import Tensor
 
 from ..errors import InputError
-from ..files import FilePath
-from ..images import MAX_PIXELS, Picture, Size, fit_size, load_image, same_shape
+from ..imaging.tensors import pixel_grid, sample
 from ..settings import WarpSettings
-from ..tensors import pixel_grid, sample
+from ..storage.files import FilePath
+from ..storage.images import MAX_PIXELS, Picture, Size, fit_size, load_image, same_shape
 from .points import check_pairs, from_pixels, to_pixels, true_scale
 from .resample import resample
 from .splines import apply_affine, fit_affine, fit_similarity, lattice, tps_basis

@@ -9,8 +9,8 @@ import torch
 from torch import Tensor
 
 from ..errors import InputError
-from ..files import FilePath, check_format, format_header, open_input, replacing
-from ..images import MAX_PIXELS, Size
+from ..storage.files import FilePath, check_format, format_header, open_input, replacing
+from ..storage.images import MAX_PIXELS, Size
 from .points import MAX_PAIRS, on_a_line
 from .unfold import corner_areas
 

@@ -5,11 +5,11 @@ import math
 import torch
 from torch import Tensor
 
-from ..device import fast_precision
 from ..errors import InputError
-from ..regions import PORTRAIT_NAMES
+from ..imaging.regions import PORTRAIT_NAMES
+from ..imaging.tensors import blur, resize, size_of
+from ..runtime.device import fast_precision
 from ..settings import Cut, EngraveSettings
-from ..tensors import blur, resize, size_of
 from .guide import PERIOD, draw_guide, presence, tone
 from .network import Engraver
 from .sitter import Sitter

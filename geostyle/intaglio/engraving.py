@@ -8,10 +8,10 @@ import numpy as np
 from PIL import Image, ImageColor, ImageOps
 
 from ..errors import InputError
-from ..files import FilePath, check_output, replacing
-from ..images import Size, fit_size
-from ..regions import Regions
+from ..imaging.regions import Regions
 from ..settings import EngraveSettings, PrintSettings
+from ..storage.files import FilePath, check_output, replacing
+from ..storage.images import Size, fit_size
 from .vectors import write_svg
 
 SUFFIXES = (".png", ".tif", ".tiff", ".svg")

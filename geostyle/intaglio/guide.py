@@ -13,8 +13,8 @@ import torch.nn.functional as F
 from cachetools import LRUCache, cached
 from torch import Tensor
 
+from ..imaging.tensors import blur, bounding_box, pixel_grid, resize, scale_box, size_of
 from ..settings import Cut
-from ..tensors import blur, bounding_box, pixel_grid, resize, scale_box, size_of
 from .sitter import FACE, HEAD, ZOOM, Sitter
 from .strands import CELL, strand_normals, strand_phase
 

@@ -9,9 +9,9 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from ..checkpoints import load_network
-from ..regions import PORTRAIT_NAMES, check_names
-from ..tensors import bounding_box, scale_box
+from ..imaging.regions import PORTRAIT_NAMES, check_names
+from ..imaging.tensors import bounding_box, scale_box
+from ..storage.checkpoints import load_network
 
 WIDTH, STRIDE = 128, 4
 WEAVE = 4  # Channels of the line guide's weave.

@@ -10,9 +10,9 @@ from cachetools import LRUCache, cached
 from PIL import Image
 from torch import Tensor
 
-from ..images import Size, fit_size
-from ..regions import PORTRAIT_NAMES, Regions
-from ..tensors import blur, bounding_box, digest, luminance, resize, scale_box, size_of, to_tensor
+from ..imaging.regions import PORTRAIT_NAMES, Regions
+from ..imaging.tensors import blur, bounding_box, digest, luminance, resize, scale_box, size_of, to_tensor
+from ..storage.images import Size, fit_size
 from .network import STRIDE
 
 SIDE = 768  # Every engraving is cut at this size, times its fineness; other sizes only draw it more sharply.

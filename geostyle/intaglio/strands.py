@@ -8,7 +8,7 @@ import torch.nn.functional as F
 from scipy import sparse
 from torch import Tensor
 
-from ..tensors import blur, resize, size_of
+from ..imaging.tensors import blur, resize, size_of
 
 CELL = 4  # Pixels between the points at which the lines' phase is solved.
 ROUNDS = 160

@@ -8,7 +8,7 @@ import numpy as np
 from PIL import Image
 from scipy import ndimage
 
-from ..regions import Regions
+from ..imaging.regions import Regions
 
 ENLARGEMENT = 2  # The plate is traced at this size, where its thinnest lines are a sample or more wide.
 UNITS = 4  # Whole-number SVG coordinates a traced sample.

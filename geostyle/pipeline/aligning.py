@@ -6,14 +6,14 @@ from threading import Condition
 from cachetools import LRUCache, cached
 from PIL import Image
 
-from ..device import memory_guard
-from ..files import FilePath, check_output, replacing, shipped
 from ..geometry.alignment import MIRRORED_NOTE, align_by_matching, align_by_regression
 from ..geometry.drawing import morph_frames
 from ..geometry.warp import Alignment, Warp
-from ..images import Picture, Size, load_image, load_reduced
+from ..imaging.tensors import digest
+from ..runtime.device import memory_guard
 from ..settings import AlignSettings, WarpSettings
-from ..tensors import digest
+from ..storage.files import FilePath, check_output, replacing, shipped
+from ..storage.images import Picture, Size, load_image, load_reduced
 
 WORKING_SIDE = 1024
 MORPH_SUFFIXES = (".gif", ".webp")

@@ -7,18 +7,18 @@ from PIL import Image, ImageStat
 from scipy.ndimage import distance_transform_edt
 from torch import Tensor
 
-from ..backbones.patches import describe, whole_view
+from ..backbones.tokens import describe, whole_view
 from ..geometry.resample import coverage
 from ..geometry.warp import Warp
-from ..images import fit_size, resized
+from ..gram.job import Surround
+from ..imaging.tensors import blur, pixel_grid, resize
 from ..segmentation.parts import LABEL_SIDE
-from ..tensors import blur, pixel_grid, resize
-from ..texture.job import Surround
+from ..storage.images import fit_size, resized
 
 # Added to 1 on the subject's features. Matched parts pull much harder toward the artwork's own face.
-SUBJECT_CARE, PARTS_CARE = 2.0, 12.0
+SUBJECT_WEIGHT, PARTS_WEIGHT = 2.0, 12.0
 BOLD_CONTRAST = 42  # Standard deviation of 8-bit brightness
-LEAST_CARE, SURROUND_CARE = 0.4, 0.3
+LEAST_WEIGHT, SURROUND_WEIGHT = 0.4, 0.3
 SMALLEST_GAP = 0.06  # Of the frame. A smaller gap is left to the smooth fill.
 
 
@@ -26,7 +26,7 @@ SMALLEST_GAP = 0.06  # Of the frame. A smaller gap is left to the smooth fill.
 class Canvas:
     thumbnail: Image.Image
     known: Tensor  # (1, 1, h, w): 1 where the photo shows
-    care: Tensor  # The same shape: scales beta
+    content_weight: Tensor  # The same shape: scales beta
     surround: Surround | None
 
 
@@ -43,14 +43,14 @@ def lay_out(
     # The Gram term grows with the fourth power of a style's contrast. A pale style needs little holding back.
     boldness = min(1, (ImageStat.Stat(style.convert("L")).stddev[0] / BOLD_CONTRAST) ** 4)
     if by_parts:
-        care = 1 + PARTS_CARE * boldness * subject.square()
+        content_weight = 1 + PARTS_WEIGHT * boldness * subject.square()
     else:
-        care = max(LEAST_CARE, boldness) * (1 + SUBJECT_CARE * boldness * subject.square())
+        content_weight = max(LEAST_WEIGHT, boldness) * (1 + SUBJECT_WEIGHT * boldness * subject.square())
     if stand_in is None or not SMALLEST_GAP < (known < 0.5).float().mean() < 1:
-        return Canvas(thumbnail, known, care * known**3, None)
+        return Canvas(thumbnail, known, content_weight * known**3, None)
     known = _fade_backdrop(known, subject)
-    care = care * known**3 + SURROUND_CARE * (1 - 4 * blur(known, 2)).clamp_min(0)
-    return Canvas(thumbnail, known, care, Surround(stand_in, known))
+    content_weight = content_weight * known**3 + SURROUND_WEIGHT * (1 - 4 * blur(known, 2)).clamp_min(0)
+    return Canvas(thumbnail, known, content_weight, Surround(stand_in, known))
 
 
 def _fade_backdrop(known: Tensor, subject: Tensor) -> Tensor:

@@ -9,17 +9,17 @@ import numpy as np
 import torch
 from PIL import Image
 
-from ..device import best_device, memory_guard
 from ..errors import InputError
-from ..files import FilePath, shipped
-from ..images import Picture, load_reduced
+from ..imaging.regions import Regions
 from ..intaglio.cutting import cut_plate
 from ..intaglio.engraving import Engraving, parse_colour
 from ..intaglio.network import Engraver, load_engraver, load_shipped_engraver
 from ..intaglio.sitter import SIDE, study
-from ..regions import Regions
+from ..runtime.device import best_device, memory_guard
 from ..segmentation.mask_files import load_regions
 from ..settings import Cut, EngraveSettings, refuse_unknown
+from ..storage.files import FilePath, shipped
+from ..storage.images import Picture, load_reduced
 from .segmenting import segment
 
 SHIPPED_ENGRAVERS = ("guided", "classic")

@@ -7,12 +7,12 @@ import torch
 from PIL import Image
 from torch import Tensor
 
-from ..regions import Regions
+from ..gram.job import RegionPlan
+from ..gram.objective import STYLE_LAYERS
+from ..gram.targets import Swatch
+from ..imaging.regions import Regions
+from ..imaging.tensors import resize_labels, size_of
 from ..segmentation.parts import match_parts
-from ..tensors import resize_labels, size_of
-from ..texture.job import RegionPlan
-from ..texture.objective import STYLE_LAYERS
-from ..texture.targets import Swatch
 from .canvas import Canvas
 
 TINY_SHARE = 0.004  # Of a picture. Smaller regions hold too few strokes to take or to give a style.

@@ -5,11 +5,11 @@ from pathlib import Path
 import numpy as np
 from PIL import Image
 
-from ..device import memory_guard
-from ..files import FilePath, shipped
-from ..images import Picture, load_reduced
-from ..regions import Regions
+from ..imaging.regions import Regions
+from ..runtime.device import memory_guard
 from ..segmentation.parser import LABEL_SIDE, load_parser, parse_portrait
+from ..storage.files import FilePath, shipped
+from ..storage.images import Picture, load_reduced
 
 
 def segment(image: Picture, *, weights: FilePath | None = None) -> Regions:

@@ -9,19 +9,19 @@ from typing import Any
 import torch
 from PIL import Image
 
-from ..device import memory_guard
 from ..errors import InputError
 from ..geometry.alignment import CONFIDENT
 from ..geometry.warp import Warp
-from ..images import Picture, Size, fit_size, load_image, load_reduced, same_shape
-from ..metadata import KEY, recipe_text
-from ..progress import Progress, finish
-from ..regions import Regions
+from ..gram.job import GramJob, RegionPlan
+from ..gram.transfer import transfer_texture
+from ..imaging.regions import Regions
+from ..imaging.tensors import digest, to_tensor
+from ..runtime.device import memory_guard
+from ..runtime.progress import Progress, finish
 from ..segmentation.mask_files import load_regions
 from ..settings import AlignSettings, TextureSettings, WarpSettings, completed, refuse_unknown
-from ..tensors import digest, to_tensor
-from ..texture.job import RegionPlan, TextureJob
-from ..texture.transfer import transfer_texture
+from ..storage.images import Picture, Size, fit_size, load_image, load_reduced, same_shape
+from ..storage.metadata import KEY, recipe_text
 from .aligning import WORKING_SIDE, Reduced, adjust, align_reduced, choose, notes_on
 from .canvas import lay_out
 from .painting_plan import UserRegions, plan_automatically, plan_user_regions
@@ -33,7 +33,7 @@ SETTING_GROUPS = (AlignSettings, WarpSettings, TextureSettings)
 class Painting:
     """Everything that the optimisation needs. It pickles, so it can be prepared here and painted on a shared GPU."""
 
-    job: TextureJob
+    job: GramJob
     warp: Warp
     before: Image.Image  # The warped photo
     notes: tuple[str, ...]
@@ -109,7 +109,9 @@ def prepare(
         else:
             plan, region_notes = plan_automatically(canvas, style_image, by_parts, on_style), []
         start_image = _start(start, size)
-        job = TextureJob(to_tensor(before), style_image, texture, plan, canvas.care, canvas.surround, start_image)
+        job = GramJob(
+            to_tensor(before), style_image, texture, plan, canvas.content_weight, canvas.surround, start_image
+        )
     recipe = completed(settings, *SETTING_GROUPS)
     given = {"warp": warp.to_dict()} if isinstance(warp, Warp) else {}
     return Painting(job, chosen, before, (*notes, *region_notes), recipe_text(recipe, **given))

@@ -8,10 +8,10 @@ from PIL import Image
 from scipy import ndimage
 
 from ..errors import InputError
-from ..files import check_format
-from ..images import Picture, fit_size, open_upright, to_srgb
-from ..metadata import read_text
-from ..regions import BACKGROUND, COLOURS, MAX_REGIONS, PORTRAIT_NAMES, VERSION, Regions
+from ..imaging.regions import BACKGROUND, COLOURS, MAX_REGIONS, PORTRAIT_NAMES, VERSION, Regions
+from ..storage.files import check_format
+from ..storage.images import Picture, fit_size, open_upright, to_srgb
+from ..storage.metadata import read_text
 
 # Table 1 of the intaglio paper, in the order of CelebAMask-HQ's own preprocessing script.
 CELEBA = (

@@ -11,12 +11,12 @@ from scipy import ndimage
 from torch import Tensor, nn
 
 from ..backbones.dino import PATCH, WIDTH, load_dino, patch_size_for
-from ..checkpoints import load_network
-from ..device import CPU, fast_precision
 from ..errors import NoFaceError
-from ..images import Size
-from ..regions import PORTRAIT_NAMES
-from ..tensors import blur, resize, to_tensor
+from ..imaging.regions import PORTRAIT_NAMES
+from ..imaging.tensors import blur, resize, to_tensor
+from ..runtime.device import CPU, fast_precision
+from ..storage.checkpoints import load_network
+from ..storage.images import Size
 from .edges import drop_specks, snap_to_edges
 
 BLOCKS = (4, 8, 12)

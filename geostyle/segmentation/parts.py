@@ -5,9 +5,9 @@ import torch.nn.functional as F
 from PIL import Image
 from torch import Tensor
 
-from ..backbones.patches import Patches, describe, whole_view
-from ..images import fit_size
-from ..tensors import blur, resize, size_of, to_tensor
+from ..backbones.tokens import Tokens, describe, whole_view
+from ..imaging.tensors import blur, resize, size_of, to_tensor
+from ..storage.images import fit_size
 from .edges import snap_to_edges, weigh_by_colour
 
 PARTS = 6
@@ -27,7 +27,7 @@ def match_parts(photo: Image.Image, artwork: Image.Image, known: Tensor) -> tupl
     return _label(photo, views[0], scores[0], on_subject), _label(artwork, views[1], scores[1], on_subject)
 
 
-def _label(image: Image.Image, patches: Patches, scores: Tensor, on_subject: Tensor) -> Tensor:
+def _label(image: Image.Image, patches: Tokens, scores: Tensor, on_subject: Tensor) -> Tensor:
     """Patches around a subject describe it too, so colour first settles what is subject and what is backdrop."""
     picture = to_tensor(image, fit_size(image.size, LABEL_SIDE))
     share = patches.as_map(scores @ on_subject.float()).clamp(0.02, 0.8)
@@ -41,7 +41,7 @@ def _label(image: Image.Image, patches: Patches, scores: Tensor, on_subject: Ten
     return snap_to_edges(parts, picture, 2)[0].argmax(0)
 
 
-def _features(patches: Patches) -> Tensor:
+def _features(patches: Tokens) -> Tensor:
     # The subject map holds a plain backdrop, whose features are mostly noise, together.
     values = torch.cat([patches.descriptors, 0.8 * (patches.subject[:, None].sqrt() - 0.5)], 1)
     return F.normalize(blur(patches.as_map(values), 0.45)[0].flatten(1).T, dim=1)

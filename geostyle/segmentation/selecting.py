@@ -6,10 +6,10 @@ import torch.nn.functional as F
 from PIL import Image
 from torch import Tensor
 
-from ..backbones.patches import describe, whole_view
 from ..backbones.sam import embed, propose_masks
-from ..images import fit_size
-from ..tensors import blur, resize, sample, size_of, to_tensor
+from ..backbones.tokens import describe, whole_view
+from ..imaging.tensors import blur, resize, sample, size_of, to_tensor
+from ..storage.images import fit_size
 from .edges import drop_specks, snap_to_edges, weigh_by_colour
 
 GROW_SIDE = 320

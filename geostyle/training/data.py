@@ -8,9 +8,9 @@ from pathlib import Path
 from PIL import Image
 
 from ..errors import InputError
-from ..images import load_image
-from ..regions import PORTRAIT_NAMES, Regions
+from ..imaging.regions import PORTRAIT_NAMES, Regions
 from ..segmentation.mask_files import load_regions
+from ..storage.images import load_image
 
 MASK_SUFFIX = ".mask.png"
 log = logging.getLogger(__name__)

@@ -12,21 +12,21 @@ import torch.nn.functional as F
 from PIL import Image
 from torch import Tensor
 
-from ..checkpoints import save_network
-from ..device import best_device, fast_precision
 from ..errors import InputError, NoFaceError
-from ..files import FilePath, check_output
-from ..images import load_image, pictures_in
+from ..imaging.regions import MAX_NAME, PORTRAIT_NAMES, Regions
+from ..imaging.tensors import blur
 from ..intaglio.cutting import mark_widths, network_input, soft_ink
 from ..intaglio.guide import draw_guide
 from ..intaglio.network import STRIDE, WEAVE, Engraver
 from ..intaglio.sitter import ZOOM, study
 from ..pipeline.engraving import engrave
 from ..pipeline.segmenting import segment
-from ..progress import TrainingProgress
-from ..regions import MAX_NAME, PORTRAIT_NAMES, Regions
+from ..runtime.device import best_device, fast_precision
+from ..runtime.progress import TrainingProgress
 from ..settings import Cut, EngraverTraining
-from ..tensors import blur
+from ..storage.checkpoints import save_network
+from ..storage.files import FilePath, check_output
+from ..storage.images import load_image, pictures_in
 from .data import portrait_mask, readable, resume_folder, unmasked
 from .engraver_loss import PlateLoss, content_loss
 from .loop import fit

@@ -7,10 +7,10 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from ..backbones.vgg import load_vgg, stride_of
-from ..device import best_device
+from ..imaging.regions import PORTRAIT_NAMES
 from ..intaglio.guide import WEAVES, Weave
-from ..losses import GRAM_UNIT, Partition, gram_loss, gram_sums, normalise_grams
-from ..regions import PORTRAIT_NAMES
+from ..optimising.gram_loss import GRAM_UNIT, Partition, gram_loss, gram_sums, normalise_grams
+from ..runtime.device import best_device
 from ..settings import EngraverTraining
 from .plates import TEACHERS, Plate
 

@@ -10,8 +10,8 @@ from safetensors.torch import load_file, save_file
 from torch import Tensor, nn
 
 from ..errors import InputError, RenderError
-from ..files import replacing
-from ..progress import TrainingProgress
+from ..runtime.progress import TrainingProgress
+from ..storage.files import replacing
 
 CHECKS = 8
 

@@ -12,16 +12,16 @@ from PIL import Image
 from safetensors.torch import load_file
 from torch import Tensor
 
-from ..checkpoints import save_network
-from ..device import best_device, fast_dtype, fast_precision
 from ..errors import InputError
-from ..files import FilePath, check_output
-from ..images import load_image, pictures_in
-from ..progress import TrainingProgress
-from ..regions import PORTRAIT_NAMES
+from ..imaging.regions import PORTRAIT_NAMES
+from ..imaging.tensors import resize_labels, size_of, to_tensor
+from ..runtime.device import best_device, fast_dtype, fast_precision
+from ..runtime.progress import TrainingProgress
 from ..segmentation.parser import Parser, parser_inputs
 from ..settings import ParserTraining
-from ..tensors import resize_labels, size_of, to_tensor
+from ..storage.checkpoints import save_network
+from ..storage.files import FilePath, check_output
+from ..storage.images import load_image, pictures_in
 from .data import MASK_SUFFIX, portrait_mask, readable, resume_folder, unmasked
 from .loop import fit, save_tensors
 from .portrait_mixing import Portrait, faceless_sample, mix_sample

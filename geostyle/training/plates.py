@@ -8,10 +8,10 @@ from PIL import Image
 from torch import Tensor
 
 from ..errors import InputError
-from ..images import fit_size
+from ..imaging.regions import PORTRAIT_NAMES, Regions
+from ..imaging.tensors import blur, luminance, pixel_grid, resize, resize_labels, sample, size_of, to_tensor
 from ..intaglio.guide import PERIOD, WEAVES
-from ..regions import PORTRAIT_NAMES, Regions
-from ..tensors import blur, luminance, pixel_grid, resize, resize_labels, sample, size_of, to_tensor
+from ..storage.images import fit_size
 
 CROP = 96
 # Which of a plate's regions teach each region. The first entry that the plate has enough of is used.

@@ -8,7 +8,7 @@ import numpy as np
 import torch
 from PIL import Image, ImageDraw, ImageEnhance, ImageFilter, ImageOps
 
-from ..regions import PORTRAIT_NAMES, Regions
+from ..imaging.regions import PORTRAIT_NAMES, Regions
 
 SIDE = 448
 ID = {name: index for index, name in enumerate(PORTRAIT_NAMES)}

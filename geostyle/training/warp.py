@@ -9,15 +9,15 @@ import torch
 from safetensors.torch import load_file
 from torch import Tensor
 
-from ..checkpoints import save_network
-from ..device import best_device, fast_dtype, fast_precision
 from ..errors import InputError
-from ..files import FilePath, check_output
 from ..geometry.regressor import CELLS, KINDS, Regressor, transform_points, weights_name
-from ..images import load_image, pictures_in
-from ..progress import TrainingProgress
+from ..imaging.tensors import resize, to_tensor
+from ..runtime.device import best_device, fast_dtype, fast_precision
+from ..runtime.progress import TrainingProgress
 from ..settings import WarpTraining
-from ..tensors import resize, to_tensor
+from ..storage.checkpoints import save_network
+from ..storage.files import FilePath, check_output
+from ..storage.images import load_image, pictures_in
 from .data import readable, resume_folder
 from .loop import fit, save_tensors
 from .warp_views import GRID, Views, make_views, painted_copy

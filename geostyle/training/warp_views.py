@@ -7,14 +7,14 @@ import torch
 from PIL import Image
 from torch import Tensor
 
-from ..device import best_device
 from ..geometry.regressor import SIDE, geometric_features, transform_points
 from ..geometry.splines import lattice
-from ..progress import finish
+from ..gram.job import GramJob
+from ..gram.transfer import transfer_texture
+from ..imaging.tensors import pixel_grid, resize, sample, to_tensor
+from ..runtime.device import best_device
+from ..runtime.progress import finish
 from ..settings import TextureSettings
-from ..tensors import pixel_grid, resize, sample, to_tensor
-from ..texture.job import TextureJob
-from ..texture.transfer import transfer_texture
 
 GRID = lattice(20, 20).view(-1, 2)  # The sample points of Eq. 2.
 CROP = 0.75  # A view shows the middle of its photo, so that warps bring in real surroundings.
@@ -38,7 +38,7 @@ def random_parameters(kind: str, count: int) -> Tensor:
 def painted_copy(photo: Image.Image, style: Image.Image) -> Tensor:
     """The paper's artistic-texture augmentation, at draft quality."""
     settings = TextureSettings(quality="draft", levels=2, alpha=0.7)
-    job = TextureJob(to_tensor(photo, (208, 208)), style, settings)
+    job = GramJob(to_tensor(photo, (208, 208)), style, settings)
     return to_tensor(finish(transfer_texture(job)).image)
 
 

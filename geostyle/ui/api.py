@@ -6,15 +6,15 @@ from typing import Any
 
 import gradio as gr
 
-from ..device import CPU
 from ..errors import InputError
-from ..metadata import save_result
 from ..pipeline import aligning, engraving, segmenting
 from ..pipeline.stylizing import SETTING_GROUPS
+from ..runtime.device import CPU
 from ..settings import AlignSettings, EngraveSettings, PrintSettings, Settings, WarpSettings, completed, refuse_unknown
+from ..storage.metadata import save_result
 from .hosting import HEAVY, LIGHT, check_size, download_path, limits, paint_frames
 from .stylize_tab import prepare_within_limits
-from .widgets import explained
+from .widgets import as_listener
 
 LARGEST_WARP = 4096
 
@@ -87,4 +87,4 @@ def add_endpoints() -> None:
     ]
     for function, inputs, results, queue in endpoints:
         public = queue | {"api_visibility": "public", "api_name": function.__name__}
-        gr.Button(visible=False).click(explained(function), inputs, files(results), **public)
+        gr.Button(visible=False).click(as_listener(function), inputs, files(results), **public)

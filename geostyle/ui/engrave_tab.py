@@ -10,20 +10,20 @@ from typing import Any
 import gradio as gr
 import numpy as np
 
-from ..device import CPU
 from ..errors import NoFaceError
-from ..images import fit_size
+from ..imaging.regions import PORTRAIT_NAMES, Regions
 from ..intaglio.engraving import Engraving
 from ..intaglio.network import Engraver
 from ..pipeline.engraving import engrave, open_engraver
 from ..pipeline.segmenting import segment
-from ..regions import PORTRAIT_NAMES, Regions
+from ..runtime.device import CPU
 from ..settings import Cut, EngraveSettings, PrintSettings
+from ..storage.images import fit_size
 from .examples import PORTRAIT, locate
 from .hosting import LATEST, LIGHT, check_size, download_path
 from .painter import Painter, needed, painted_regions, painter_shows
 from .regions_panel import follow_names
-from .widgets import Controls, Saver, Slot, Upload, Values, data_uri, explained, scripted, status_line
+from .widgets import Controls, Saver, Slot, Upload, Values, as_listener, data_uri, scripted, status_line
 
 EVERY_REGION = "(every region)"
 PROOF_SIDE, LOUPE_SIDE = 768, 2000
@@ -73,23 +73,25 @@ class EngraveTab:
         example = [*self.slot.outputs, self.controls["close_up"]]
         self.example.click(lambda: (*self.slot.show(Upload.open(locate(PORTRAIT))), True), None, example, **LIGHT)
         opened = self.slot.state.change(
-            explained(self._open), self.slot.state, [self.painter.canvas, self.status], **LATEST
+            as_listener(self._open), self.slot.state, [self.painter.canvas, self.status], **LATEST
         )
         shown = {self.region, self.cuts, self.slot.state, self.painter.canvas, self.engraver}
         editing = shown | set(self.cut_controls.values())
         gr.on(
             [control.change for control in self.cut_controls.values()],
-            explained(self._edit),
+            as_listener(self._edit),
             editing,
             self.cuts,
             **LATEST,
         )
-        self.region.change(explained(self._show_cut), shown, list(self.cut_controls.values()), **LATEST)
-        loaded = self.load.upload(explained(self._load), self.load, [self.engraver, self.cut_controls["hand"]], **LIGHT)
+        self.region.change(as_listener(self._show_cut), shown, list(self.cut_controls.values()), **LATEST)
+        loaded = self.load.upload(
+            as_listener(self._load), self.load, [self.engraver, self.cut_controls["hand"]], **LIGHT
+        )
         follow_names(self.painter, self.region, EVERY_REGION)
         looks = [self.controls[name].change for name in ("close_up", "ink", "paper", "fineness", "vignette", "merge")]
         changes = [*looks, self.view.change, self.cuts.change, self.painter.canvas.input]
-        draw = (explained(self._draw), inputs | {self.view}, [self.proofs, self.status])
+        draw = (as_listener(self._draw), inputs | {self.view}, [self.proofs, self.status])
         gr.on(changes, *draw, **LATEST)
         for after in (opened.success, loaded.success, *self.painter.replaced):
             after(*draw, **LATEST)

@@ -5,7 +5,7 @@ from importlib.resources import files
 from pathlib import Path
 
 from ..errors import InputError
-from ..images import load_image, pictures_in
+from ..storage.images import load_image, pictures_in
 from .widgets import picture_tag
 
 # Photos that installed libraries ship, so that the repository need not.

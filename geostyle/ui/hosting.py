@@ -16,11 +16,11 @@ import torch
 from gradio.utils import get_upload_folder
 from PIL import Image
 
-from ..device import best_device
 from ..errors import GeostyleError, InputError
+from ..gram.schedule import seconds_per_cost, total_cost
 from ..pipeline.stylizing import Painting, paint
+from ..runtime.device import best_device
 from ..settings import HostLimits, TextureSettings
-from ..texture.schedule import seconds_per_cost, total_cost
 
 # Listeners are private and share one of two queues, so that previews never wait behind a painting.
 LIGHT: dict[str, Any] = {

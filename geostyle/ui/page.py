@@ -8,12 +8,12 @@ import gradio as gr
 
 from ..backbones.dino import load_dino
 from ..backbones.vgg import load_vgg
-from ..device import CPU, best_device
 from ..errors import ModelError
-from ..files import shipped
-from ..images import MAX_BYTES
+from ..runtime.allocator import release_workers, tune_allocator
+from ..runtime.device import CPU, best_device
 from ..settings import TextureSettings
-from ..upkeep import release_workers, tune_allocator
+from ..storage.files import shipped
+from ..storage.images import MAX_BYTES
 from .api import add_endpoints
 from .engrave_tab import EngraveTab
 from .examples import read_examples

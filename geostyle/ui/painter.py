@@ -9,12 +9,12 @@ import torch
 
 from ..backbones.sam import embed
 from ..errors import InputError
+from ..imaging.regions import COLOURS, MAX_NAME, MAX_REGIONS, Regions
 from ..pipeline.segmenting import segment
-from ..regions import COLOURS, MAX_NAME, MAX_REGIONS, Regions
 from ..segmentation.mask_files import load_regions
 from ..segmentation.selecting import grow_scribbles, select_object
 from .hosting import LATEST, LIGHT, download_path
-from .widgets import Saver, Upload, data_uri, explained, scripted
+from .widgets import Saver, Upload, as_listener, data_uri, scripted
 
 UNMARKED, MAX_CLICKS = 255, 64
 DAMAGED = "The painting that the browser sent is damaged. Reload the page."
@@ -64,10 +64,10 @@ class Painter:
             automatic = gr.Button("Find portrait regions", size="sm")
             load = gr.UploadButton("Load a mask", size="sm")
             save = Saver("Save the mask")
-        self.canvas.select(explained(self._help), picture, self.canvas, **LATEST)
+        self.canvas.select(as_listener(self._help), picture, self.canvas, **LATEST)
         self.replaced = [
-            automatic.click(explained(self._segment), picture, self.canvas, **LIGHT).success,
-            load.upload(explained(self._load), [picture, load], self.canvas, **LIGHT).success,
+            automatic.click(as_listener(self._segment), picture, self.canvas, **LIGHT).success,
+            load.upload(as_listener(self._load), [picture, load], self.canvas, **LIGHT).success,
         ]
         save.on_click(self._save, [picture, self.canvas])
 

@@ -5,7 +5,7 @@ import gradio as gr
 from ..errors import InputError
 from .examples import Example, chosen_example, example_strip
 from .hosting import LIGHT
-from .widgets import Slot, Upload, Values, clickable, explained
+from .widgets import Slot, Upload, Values, as_listener, clickable
 
 TWO, THREE = "Two pictures", "Three pictures"
 
@@ -33,7 +33,7 @@ class PicturesPanel:
 
         self.mode.change(lambda mode: gr.update(visible=mode == THREE), self.mode, self.shape.column, **LIGHT)
         outputs = [self.mode, *(output for slot in slots for output in slot.outputs)]
-        self.example_loaded = strip.select(explained(load_example), None, outputs, **LIGHT)
+        self.example_loaded = strip.select(as_listener(load_example), None, outputs, **LIGHT)
 
     def can_warp(self, values: Values) -> bool:
         return bool(values[self.photo.state] and values[self._shape_slot(values).state])

@@ -4,11 +4,11 @@ from typing import Any
 
 import gradio as gr
 
-from ..regions import BACKGROUND, check_names
+from ..imaging.regions import BACKGROUND, check_names
 from .hosting import LATEST, LIGHT
 from .painter import Painter, painted_regions
 from .pictures_panel import PicturesPanel
-from .widgets import Upload, Values, explained, status_line
+from .widgets import Upload, Values, as_listener, status_line
 
 STARTING_NAMES = (BACKGROUND, "subject", "sky", "ground")
 Styles = dict[str, Upload | None]  # None: as photographed
@@ -49,7 +49,7 @@ class RegionsPanel:
             lambda styles, name: assign({k: v for k, v in styles.items() if k != name}), inputs, outputs, **LIGHT
         )
         untouched.click(lambda styles, name: assign(styles | {name: None}), inputs, outputs, **LIGHT)
-        choose_own = explained(lambda styles, name, path: assign(styles | {name: Upload.open(path)}))
+        choose_own = as_listener(lambda styles, name, path: assign(styles | {name: Upload.open(path)}))
         own.upload(choose_own, [*inputs, own], outputs, **LIGHT)
         pictures.photo.state.change(lambda: assign({}), None, outputs, **LIGHT)
         self.inputs = {self.photo.canvas, self.artwork.canvas, self.styles}
@@ -73,4 +73,4 @@ def follow_names(painter: Painter, dropdown: gr.Dropdown, *first: str) -> None:
             return gr.skip()
         return gr.update(choices=names) if chosen in names else gr.update(choices=names, value=names[-1])
 
-    painter.canvas.change(explained(update), [painter.canvas, dropdown], dropdown, **LATEST)
+    painter.canvas.change(as_listener(update), [painter.canvas, dropdown], dropdown, **LATEST)

@@ -12,12 +12,12 @@ from PIL import Image
 
 from ..errors import InputError
 from ..geometry.warp import Warp
-from ..metadata import read_recipe, save_result
+from ..gram.schedule import plan_levels, total_cost
 from ..pipeline.aligning import save_morph
 from ..pipeline.stylizing import SETTING_GROUPS, Painting, prepare
-from ..progress import finish, rough_duration
+from ..runtime.progress import finish, rough_duration
 from ..settings import LARGEST_PAINTING, TextureSettings, completed
-from ..texture.schedule import plan_levels, total_cost
+from ..storage.metadata import read_recipe, save_result
 from .examples import Example
 from .hosting import (
     HEAVY,
@@ -33,7 +33,7 @@ from .hosting import (
 from .pictures_panel import PicturesPanel
 from .regions_panel import RegionsPanel
 from .warp_panel import WarpPanel
-from .widgets import Controls, Saver, Upload, Values, asset, explained, figure, shrunk, status_line
+from .widgets import Controls, Saver, Upload, Values, as_listener, asset, figure, shrunk, status_line
 
 SHOWN_SIDE, COMPARE_SIDE = 1400, 288
 
@@ -96,11 +96,11 @@ class StylizeTab:
         gr.on([button.click for button in buttons], None, None, self.status, js=waiting, api_visibility="private")
         self.pictures.example_loaded.success(None, None, self.status, js=waiting, api_visibility="private")
         starts = [self.paint.click, self.pictures.example_loaded.success]
-        jobs = [start(explained(self._paint), inputs, outputs, **HEAVY) for start in starts]
+        jobs = [start(as_listener(self._paint), inputs, outputs, **HEAVY) for start in starts]
         jobs += [
-            self.refine.click(explained(self._refine), self.result, outputs, **HEAVY),
-            self.enlarge.click(explained(self._enlarge), self.result, outputs, **HEAVY),
-            self.compare.click(explained(self._compare), inputs, [self.status, self.comparison], **HEAVY),
+            self.refine.click(as_listener(self._refine), self.result, outputs, **HEAVY),
+            self.enlarge.click(as_listener(self._enlarge), self.result, outputs, **HEAVY),
+            self.compare.click(as_listener(self._compare), inputs, [self.status, self.comparison], **HEAVY),
         ]
         ended = _status_script(
             "ended.js",
@@ -114,7 +114,7 @@ class StylizeTab:
         timing = self.controls.pick(TextureSettings)
         gr.on(
             [self.controls[name].change for name in ("size", "quality", "levels")],
-            explained(self._expect),
+            as_listener(self._expect),
             timing,
             self.expected,
             **LATEST,
@@ -122,7 +122,7 @@ class StylizeTab:
         self.download.on_click(_save_png, self.result)
         self.morph.on_click(_save_morph, self.result)
         restored = [*self.controls.values(), *self.warps.outputs]
-        self.recipe.upload(explained(self._restore), self.warps.shown | {self.recipe}, restored, **LIGHT)
+        self.recipe.upload(as_listener(self._restore), self.warps.shown | {self.recipe}, restored, **LIGHT)
 
     def _expect(self, values: Values) -> str:
         settings = TextureSettings.taken_from(self.controls.read(values))

@@ -11,13 +11,13 @@ from ..errors import InputError
 from ..geometry.drawing import with_grid
 from ..geometry.points import MAX_PAIRS
 from ..geometry.warp import Alignment, Warp
-from ..images import load_image, resized
 from ..pipeline.aligning import adjust, align_reduced, choose, notes_on
 from ..settings import AlignSettings, WarpSettings
+from ..storage.images import load_image, resized
 from .hosting import LATEST, LIGHT, download_path
 from .painter import checked_rows
 from .pictures_panel import PicturesPanel
-from .widgets import Controls, Saver, Values, clickable, data_uri, explained, figure, scripted, status_line
+from .widgets import Controls, Saver, Values, as_listener, clickable, data_uri, figure, scripted, status_line
 
 PREVIEW_SIDE = 300
 WELCOME = (
@@ -60,17 +60,17 @@ class WarpPanel:
         realign = [component.change for component in (*self.pictures.inputs, *self.controls.pick(AlignSettings))]
         gr.on(
             realign,
-            explained(self._refresh),
+            as_listener(self._refresh),
             shown,
             everything,
             **LATEST | {"show_progress": "minimal", "show_progress_on": self.strip},
         )
         redraw = [component.change for component in (self.grid, self.overlay, *self.controls.pick(WarpSettings))]
-        gr.on(redraw, explained(self._previews), shown, self.strip, **LATEST)
-        self.handles.input(explained(self._drag), shown | {self.handles}, [self.strip, self.correction], **LATEST)
-        self.handles.clear(explained(lambda values: self.corrected(values, None)), shown, everything, **LIGHT)
+        gr.on(redraw, as_listener(self._previews), shown, self.strip, **LATEST)
+        self.handles.input(as_listener(self._drag), shown | {self.handles}, [self.strip, self.correction], **LATEST)
+        self.handles.clear(as_listener(lambda values: self.corrected(values, None)), shown, everything, **LIGHT)
         self.load.upload(
-            explained(self._load), shown | {self.load}, [*everything, *self.controls.pick(WarpSettings)], **LIGHT
+            as_listener(self._load), shown | {self.load}, [*everything, *self.controls.pick(WarpSettings)], **LIGHT
         )
         self.strip.select(_chosen_kind, None, self.controls["warp"], **LIGHT)
         self.save.on_click(self._save, self.inputs)

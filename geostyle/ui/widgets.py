@@ -10,6 +10,7 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing, contextmanager
 from dataclasses import dataclass, field
 from functools import wraps
+from importlib import resources
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
@@ -17,10 +18,10 @@ import gradio as gr
 from PIL import Image
 
 from ..errors import GeostyleError, InputError
-from ..images import Size, fit_size, load_reduced, resized
 from ..pipeline.aligning import WORKING_SIDE, Reduced
+from ..runtime.allocator import release_workers
 from ..settings import Settings
-from ..upkeep import release_workers
+from ..storage.images import Size, fit_size, load_reduced, resized
 from .hosting import LIGHT, limits, visitor_error
 
 Values = dict[Any, Any]  # From components to their values: what Gradio passes for a set of inputs.
@@ -36,7 +37,7 @@ CHOICE_NAMES = {
 
 
 def asset(name: str) -> str:
-    return (Path(__file__).parent / "assets" / name).read_text(encoding="utf-8")
+    return (resources.files(__package__) / "assets" / name).read_text(encoding="utf-8")
 
 
 def scripted(name: str, constants: dict[str, Any] | None = None, **options: Any) -> gr.HTML:
@@ -57,7 +58,7 @@ def _explaining() -> Iterator[None]:
         release_workers()
 
 
-def explained(listener: Listener) -> Listener:
+def as_listener(listener: Listener) -> Listener:
     """Show geostyle's errors to the visitor, and leave the thread as it was found."""
 
     @wraps(listener)
@@ -127,7 +128,7 @@ class Slot:
             self.view = gr.HTML(self.show(None)[1])
             self.file = gr.File(label=title, show_label=False)
         self.outputs = [self.state, self.view]
-        self.file.upload(explained(self._receive), self.file, [self.file, *self.outputs], **LIGHT)
+        self.file.upload(as_listener(self._receive), self.file, [self.file, *self.outputs], **LIGHT)
 
     def _receive(self, path: str) -> Iterator[tuple[Any, ...]]:
         yield None, gr.skip(), gr.skip()  # Emptied first, so that it takes another file even if this one is refused.
@@ -152,7 +153,7 @@ class Saver:
         def as_text(*arguments: Any) -> str:
             return str(make(*arguments))
 
-        made = self.button.click(explained(as_text), inputs, self._file, **queue)
+        made = self.button.click(as_listener(as_text), inputs, self._file, **queue)
         made.success(None, self._file, js=asset("download.js"), api_visibility="private")
 
 

@@ -12,8 +12,8 @@ from hypothesis import strategies as st
 from PIL import Image
 
 import geostyle
-from geostyle.device import best_device
 from geostyle.pipeline.stylizing import prepare
+from geostyle.runtime.device import best_device
 from geostyle.ui.hosting import check_steps, gpu_seconds, paint_frames
 from geostyle.ui.page import build
 from geostyle.ui.painter import decode_runs, encode_runs

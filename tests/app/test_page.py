@@ -7,8 +7,8 @@ from PIL import Image, ImageDraw
 from playwright.sync_api import expect
 
 import geostyle
-from geostyle.images import fit_size
-from geostyle.regions import COLOURS
+from geostyle.imaging.regions import COLOURS
+from geostyle.storage.images import fit_size
 
 from driving import (
     choose,

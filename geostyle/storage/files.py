@@ -4,10 +4,11 @@ import os
 import tempfile
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from importlib import resources
 from pathlib import Path
 from typing import Any, BinaryIO
 
-from .errors import InputError
+from ..errors import InputError
 
 FilePath = str | os.PathLike[str]
 
@@ -71,5 +72,5 @@ def format_header(kind: str, version: int) -> dict[str, Any]:
 
 def shipped(folder: str) -> Path:
     """The project's `weights` or `examples` folder: beside the package in a checkout, else as the wheel lays it."""
-    root = Path(__file__).resolve().parent.parent
+    root = Path(str(resources.files("geostyle"))).parent
     return root / folder if (root / "pyproject.toml").exists() else root / "geostyle_data" / folder

@@ -8,9 +8,9 @@ import torch
 from torch import Tensor
 
 from ..backbones.vgg import Vgg, stride_of
-from ..images import Size
-from ..losses import Partition, gram_loss, gram_sums, normalise_grams
-from ..tensors import resize, resize_labels, size_of
+from ..imaging.tensors import resize, resize_labels, size_of
+from ..optimising.gram_loss import Partition, gram_loss, gram_sums, normalise_grams
+from ..storage.images import Size
 from .tiles import TILE_SIDE, Tile, cut_tiles
 
 STYLE_LAYERS = ("relu1_1", "relu2_1", "relu3_1", "relu4_1", "relu5_1")
@@ -68,18 +68,26 @@ class Objective:
     """alpha * texture + beta * content. As in the authors' code, both are mean squared errors of ReLU outputs."""
 
     def __init__(
-        self, meter: GramMeter, targets: Grams, content: Tensor, alpha: float, beta: float, care: Tensor | None = None
+        self,
+        meter: GramMeter,
+        targets: Grams,
+        content: Tensor,
+        alpha: float,
+        beta: float,
+        content_weight: Tensor | None = None,
     ) -> None:
-        """`care` (1, 1, h, w) weights the content term from place to place."""
+        """`content_weight` (1, 1, h, w) weights the content term from place to place."""
         self.meter, self.targets, self.alpha = meter, targets, alpha
         size, stride = feature_size(size_of(content), CONTENT_LAYER), stride_of(CONTENT_LAYER)
-        care = torch.ones(1, 1, *size[::-1]) if care is None else resize(care, size, "bilinear")
+        content_weight = (
+            torch.ones(1, 1, *size[::-1]) if content_weight is None else resize(content_weight, size, "bilinear")
+        )
         with torch.no_grad():
             self.content = [
                 tile.owned(meter.vgg(tile.read(content), [CONTENT_LAYER])[CONTENT_LAYER], stride)
                 for tile in meter.tiles
             ]
-        self.care = care.to(content.device) * (beta / (math.prod(size) * self.content[0].shape[1]))
+        self.content_weight = content_weight.to(content.device) * (beta / (math.prod(size) * self.content[0].shape[1]))
 
     def evaluate(self, pixels: Tensor, gradient: Tensor) -> Iterator[Tensor]:
         """Add the gradient at `pixels` to `gradient`, yielding after each tile. The last yield is the loss."""
@@ -101,5 +109,5 @@ class Objective:
         losses = [gram_loss(grams[layer], self.targets[layer], self.meter.areas[layer]) for layer in STYLE_LAYERS]
         texture = self.alpha * torch.stack(losses).sum()
         errors = (features - self.content[index]).to(pixels.dtype).square().sum(1, keepdim=True)
-        content = (errors * tile.share(self.care, stride_of(CONTENT_LAYER))).sum()
+        content = (errors * tile.share(self.content_weight, stride_of(CONTENT_LAYER))).sum()
         return texture.detach(), content.detach(), torch.autograd.grad(texture + content, pixels)[0]

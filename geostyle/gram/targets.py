@@ -11,8 +11,8 @@ from PIL import Image
 from torch import Tensor
 
 from ..backbones.vgg import Vgg
-from ..images import Size
-from ..tensors import digest, to_tensor
+from ..imaging.tensors import digest, to_tensor
+from ..storage.images import Size
 from .objective import STYLE_LAYERS, GramMeter, Grams, Labels
 
 

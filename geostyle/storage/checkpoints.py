@@ -9,7 +9,7 @@ from safetensors import SafetensorError, safe_open
 from safetensors.torch import save
 from torch import nn
 
-from .errors import InputError
+from ..errors import InputError
 from .files import FilePath, check_format, format_header, open_input, replacing
 
 VERSION = 1

@@ -7,18 +7,18 @@ from hypothesis import strategies as st
 from torch.utils._python_dispatch import TorchDispatchMode
 
 from geostyle.backbones.vgg import load_vgg
-from geostyle.device import CPU
-from geostyle.losses import Partition, gram_sums
+from geostyle.gram.job import GramJob, RegionPlan
+from geostyle.gram.objective import CONTENT_LAYER, STYLE_LAYERS, GramMeter, Labels, Objective
+from geostyle.gram.schedule import plan_levels
+from geostyle.gram.targets import Swatch
+from geostyle.gram.tiles import cut_tiles
+from geostyle.gram.transfer import transfer_texture
+from geostyle.imaging.colour import match_colours
+from geostyle.imaging.tensors import to_tensor
+from geostyle.optimising.gram_loss import Partition, gram_sums
+from geostyle.optimising.lbfgs import Lbfgs
+from geostyle.runtime.device import CPU
 from geostyle.settings import TextureSettings
-from geostyle.tensors import to_tensor
-from geostyle.texture.colour import match_colours
-from geostyle.texture.job import RegionPlan, TextureJob
-from geostyle.texture.lbfgs import Lbfgs
-from geostyle.texture.objective import CONTENT_LAYER, STYLE_LAYERS, GramMeter, Labels, Objective
-from geostyle.texture.schedule import plan_levels
-from geostyle.texture.targets import Swatch
-from geostyle.texture.tiles import cut_tiles
-from geostyle.texture.transfer import transfer_texture
 
 seeds = st.integers(0, 10**6)
 
@@ -73,7 +73,7 @@ def test_a_step_never_reads_a_value_on_the_host(cat, artwork):
             return operation(*args, **(kwargs or {}))
 
     plan = RegionPlan(torch.tensor([[0, 1]]), (Swatch(artwork), Swatch(cat)))
-    job, seen = transfer_texture(TextureJob(to_tensor(cat, (48, 32)), artwork, TextureSettings(levels=1), plan)), set()
+    job, seen = transfer_texture(GramJob(to_tensor(cat, (48, 32)), artwork, TextureSettings(levels=1), plan)), set()
     list(islice(job, 2))
     with Recorder():
         list(islice(job, 3))

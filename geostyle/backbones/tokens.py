@@ -9,15 +9,15 @@ from cachetools import LRUCache, cached
 from PIL import Image
 from torch import Tensor
 
-from ..device import CPU
-from ..tensors import digest, pixel_grid, size_of, to_tensor
+from ..imaging.tensors import digest, pixel_grid, size_of, to_tensor
+from ..runtime.device import CPU
 from .dino import load_dino, patch_size_for
 
 PATCHES = 784
 
 
 @dataclass(frozen=True)
-class Patches:
+class Tokens:
     features: Tensor  # (N, 384), in reading order
     attention: Tensor  # (N,)
     shape: tuple[int, int]  # rows, columns
@@ -54,10 +54,10 @@ def whole_view(image: Image.Image) -> Tensor:
 
 
 @cached(LRUCache(48), key=digest, lock=Lock())
-def describe(pixels: Tensor) -> Patches:
+def describe(pixels: Tensor) -> Tokens:
     """Of (1, 3, H, W) with sides in whole patches. On the CPU, where a shared GPU's quota does not apply."""
     features = load_dino(CPU)(pixels)
-    return Patches(
+    return Tokens(
         features=features.layers[0][0].flatten(1).T,
         attention=features.attention[0].mean(0).flatten(),
         shape=size_of(features.attention)[::-1],

@@ -6,7 +6,7 @@ from typing import Any
 
 from PIL import Image, PngImagePlugin
 
-from .errors import InputError
+from ..errors import InputError
 from .files import FilePath, check_format, check_output, format_header, replacing
 from .images import open_upright
 

@@ -8,8 +8,8 @@ from functools import cache
 import torch
 
 from ..backbones.vgg import load_vgg
-from ..images import Size, fit_size
 from ..settings import TextureSettings
+from ..storage.images import Size, fit_size
 from .tiles import cut_tiles
 
 BASE_SIDE = 512

@@ -7,9 +7,9 @@ import torch
 from PIL import Image
 from torch import Tensor
 
-from ..images import Size
+from ..imaging.tensors import resize, resize_labels, size_of
 from ..settings import TextureSettings
-from ..tensors import resize, resize_labels, size_of
+from ..storage.images import Size
 from .objective import STYLE_LAYERS
 from .schedule import Level, plan_levels
 from .targets import Swatch
@@ -36,12 +36,12 @@ class Surround:
 
 
 @dataclass(frozen=True)
-class TextureJob:
+class GramJob:
     content: Tensor  # (1, 3, H, W), at the result's size
     style: Image.Image
     settings: TextureSettings
     regions: RegionPlan | None = None
-    care: Tensor | None = None  # (1, 1, h, w): scales beta from place to place
+    content_weight: Tensor | None = None  # (1, 1, h, w): scales beta from place to place
     surround: Surround | None = None
     start: Image.Image | None = None  # An earlier result to carry on from
     effort: float = 1.0  # Scales the quality's step counts.

@@ -3,7 +3,7 @@
 import torch
 from torch import Tensor
 
-from ..tensors import luminance
+from .tensors import luminance
 
 THUMBNAIL = 192  # Colour statistics need no more pixels than this on the long side.
 

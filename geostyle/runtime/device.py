@@ -7,7 +7,7 @@ from functools import cache
 
 import torch
 
-from .errors import RenderError
+from ..errors import RenderError
 
 CPU = torch.device("cpu")
 

@@ -6,22 +6,22 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from ..images import Size
-from ..tensors import blur, resize
-from .colour import matrix_power
+from ..imaging.colour import matrix_power
+from ..imaging.tensors import blur, resize
+from ..storage.images import Size
 
 HUE_PACE, FINE_HUE = 4.0, 0.2
 BUSY_DETAIL = 0.012  # Fine contrast from which a style counts as fully textured.
 
 
 @dataclass(frozen=True)
-class Steering:
+class Preconditioner:
     hues: Tensor  # (3, 3)
     pace: Tensor | None  # (1, 1, h, w)
 
-    def at(self, size: Size, device: torch.device) -> "Steering":
+    def at(self, size: Size, device: torch.device) -> "Preconditioner":
         pace = None if self.pace is None else resize(self.pace, size, "bilinear").to(device)
-        return Steering(self.hues.to(device), pace)
+        return Preconditioner(self.hues.to(device), pace)
 
     def __call__(self, gradient: Tensor) -> Tensor:
         gradient = gradient if self.pace is None else gradient * self.pace

@@ -5,21 +5,21 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor
 
-from ..images import Size, fit_size
-from ..tensors import blur, luminance, resize, size_of, to_tensor
-from .colour import THUMBNAIL, match_colours
-from .job import TextureJob, region_mask
-from .steering import Steering, hue_directions, pace_for
+from ..imaging.colour import THUMBNAIL, match_colours
+from ..imaging.tensors import blur, luminance, resize, size_of, to_tensor
+from ..optimising.preconditioner import Preconditioner, hue_directions, pace_for
+from ..storage.images import Size, fit_size
+from .job import GramJob, region_mask
 
 TONED_SIDE = 1024
 NOISE, DETAIL = 0.015, 0.85
 
 
 @dataclass(frozen=True)
-class Survey:
+class Initialiser:
     content: Tensor
     toned: Tensor  # The photo in its styles' colours, at up to TONED_SIDE
-    steering: Steering
+    preconditioner: Preconditioner
 
     def first_start(self, size: Size, seed: int) -> Tensor:
         noise = torch.randn(1, 1, *size[::-1], generator=torch.Generator().manual_seed(seed))
@@ -32,7 +32,7 @@ class Survey:
         return resize(coarser.cpu(), size).add(detail, alpha=DETAIL).clamp_(0, 1)
 
 
-def survey(job: TextureJob) -> Survey:
+def initialiser_for(job: GramJob) -> Initialiser:
     size = size_of(job.content)
     content = resize(job.content, fit_size(size, min(max(size), TONED_SIDE)))
     small = resize(content, fit_size(size, THUMBNAIL), "bilinear")
@@ -50,5 +50,5 @@ def survey(job: TextureJob) -> Survey:
         around = to_tensor(job.surround.image, size_of(content))
         around = match_colours(around, resize(around, size_of(small), "bilinear"), thumbnails[id(job.style)])
         toned = job.surround.behind(toned, around)
-    steering = Steering(hue_directions(list(thumbnails.values())), blur(pace, 1) if job.regions else None)
-    return Survey(job.content, toned, steering)
+    preconditioner = Preconditioner(hue_directions(list(thumbnails.values())), blur(pace, 1) if job.regions else None)
+    return Initialiser(job.content, toned, preconditioner)

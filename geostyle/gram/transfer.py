@@ -10,39 +10,39 @@ from PIL import Image
 from torch import Tensor
 
 from ..backbones.vgg import load_vgg
-from ..device import best_device, memory_guard
-from ..images import Size, fit_size
-from ..progress import Progress
-from ..tensors import blur, resize, size_of, to_image, to_tensor
-from ..upkeep import return_freed_memory
-from .colour import THUMBNAIL, match_colours, with_colours_of
-from .job import TextureJob, region_mask
-from .lbfgs import Lbfgs
+from ..imaging.colour import THUMBNAIL, match_colours, with_colours_of
+from ..imaging.tensors import blur, resize, size_of, to_image, to_tensor
+from ..optimising.lbfgs import Lbfgs
+from ..runtime.allocator import return_freed_memory
+from ..runtime.device import best_device, memory_guard
+from ..runtime.progress import Progress
+from ..storage.images import Size, fit_size
+from .job import GramJob, region_mask
 from .objective import STYLE_LAYERS, GramMeter, Labels, Objective
 from .schedule import BASE_SIDE, seconds_per_cost, total_cost
-from .start import survey
+from .start import initialiser_for
 from .targets import style_targets
 
 GAMUT_PENALTY = 15000.0  # Without it the optimiser finds its gains in colours that no file can hold.
 HISTORY, HISTORY_BYTES = 20, 700 << 20
 
 
-def transfer_texture(job: TextureJob) -> Iterator[Progress]:
+def transfer_texture(job: GramJob) -> Iterator[Progress]:
     """Yield before the work, with the expected time, and then after every step or every tile of a step."""
     with memory_guard():
         job = _in_photo_colours(job) if job.settings.keep_colours else job
-        levels, found = job.levels, survey(job)
+        levels, initialiser = job.levels, initialiser_for(job)
         total, done = total_cost(levels) + 1, 0.0
         expected, began = total * seconds_per_cost(job.settings.backbone, best_device()), time.perf_counter()
-        pixels = to_tensor(job.start) if job.start else found.first_start(levels[0].size, job.settings.seed)
+        pixels = to_tensor(job.start) if job.start else initialiser.first_start(levels[0].size, job.settings.seed)
         yield Progress(0.0, expected, "Starting", partial(_draw, job, pixels))
         for number, level in enumerate(levels, 1):
             if size_of(pixels) != level.size:
-                pixels = found.next_start(pixels, level.size)
+                pixels = initialiser.next_start(pixels, level.size)
             pixels = pixels.to(best_device())
             objective = _objective(job, level.size)
             memory = min(HISTORY, max(1, HISTORY_BYTES // (2 * pixels.nbytes)), level.steps)
-            optimiser = Lbfgs(pixels, memory, found.steering.at(level.size, pixels.device))
+            optimiser = Lbfgs(pixels, memory, initialiser.preconditioner.at(level.size, pixels.device))
             for _ in range(level.steps):
                 gradient = (pixels - pixels.clamp(0, 1)).mul_(GAMUT_PENALTY / pixels.numel())
                 for _loss in objective.evaluate(pixels, gradient):
@@ -58,7 +58,7 @@ def transfer_texture(job: TextureJob) -> Iterator[Progress]:
     yield Progress(1.0, 0.0, "Done", lambda: result)
 
 
-def _objective(job: TextureJob, size: Size) -> Objective:
+def _objective(job: GramJob, size: Size) -> Objective:
     settings, plan = job.settings, job.regions
     vgg = load_vgg(settings.backbone, best_device())
     swatches, layers = job.swatches, plan.layers if plan else STYLE_LAYERS
@@ -67,11 +67,11 @@ def _objective(job: TextureJob, size: Size) -> Objective:
     content = resize(job.content, size).clamp(0, 1)
     content = job.surround.behind(content, to_tensor(job.surround.image, size)) if job.surround else content
     # Gram errors shrink as the picture grows. Unless the content term does too, the photo comes back through the paint.
-    care = None if job.care is None else job.care * min(1, BASE_SIDE / max(size)) ** 2
-    return Objective(meter, targets, content.to(vgg.device), settings.alpha, settings.beta, care)
+    content_weight = None if job.content_weight is None else job.content_weight * min(1, BASE_SIDE / max(size)) ** 2
+    return Objective(meter, targets, content.to(vgg.device), settings.alpha, settings.beta, content_weight)
 
 
-def _in_photo_colours(job: TextureJob) -> TextureJob:
+def _in_photo_colours(job: GramJob) -> GramJob:
     photo = resize(job.content, fit_size(size_of(job.content), THUMBNAIL), "bilinear")
     styles = {id(image): to_tensor(image) for image in job.styles}
     toned = {key: to_image(match_colours(style, style[..., ::4, ::4], photo)) for key, style in styles.items()}
@@ -79,7 +79,7 @@ def _in_photo_colours(job: TextureJob) -> TextureJob:
     return replace(job, style=toned[id(job.style)], regions=job.regions and replace(job.regions, swatches=swatches))
 
 
-def _draw(job: TextureJob, pixels: Tensor) -> Image.Image:
+def _draw(job: GramJob, pixels: Tensor) -> Image.Image:
     size = size_of(job.content)
     pixels = resize(pixels.cpu(), size)
     if job.settings.keep_colours:

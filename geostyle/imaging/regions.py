@@ -9,10 +9,10 @@ import torch
 from PIL import Image
 from torch import Tensor
 
-from .errors import InputError
-from .files import FilePath, check_output, format_header, replacing
-from .images import Size, same_shape
-from .metadata import png_text
+from ..errors import InputError
+from ..storage.files import FilePath, check_output, format_header, replacing
+from ..storage.images import Size, same_shape
+from ..storage.metadata import png_text
 from .tensors import resize_labels
 
 PORTRAIT_NAMES = (

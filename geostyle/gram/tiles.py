@@ -6,8 +6,8 @@ from itertools import pairwise, product
 
 from torch import Tensor
 
-from ..images import Size
-from ..tensors import Box, scale_box
+from ..imaging.tensors import Box, scale_box
+from ..storage.images import Size
 
 ALIGNMENT = 16  # The stride of relu5_1: tiles must start on its grid.
 HALO = 80  # Covers the reach of relu5_1 beyond its own cell: 58 px in VGG-16, 70 px in VGG-19.

@@ -10,7 +10,7 @@ import numpy as np
 import pillow_heif
 from PIL import ExifTags, Image, ImageCms, ImageOps, UnidentifiedImageError
 
-from .errors import InputError
+from ..errors import InputError
 from .files import open_input
 
 Picture = str | os.PathLike[str] | Image.Image

@@ -9,8 +9,8 @@ import torch.nn.functional as F
 from PIL import Image
 from torch import Tensor
 
-from .errors import RenderError
-from .images import Size, resized
+from ..errors import RenderError
+from ..storage.images import Size, resized
 
 Box = tuple[slice, slice]  # rows, columns
 

@@ -1,0 +1,1 @@
+"""Picture arithmetic, colour and regions, shared by the features."""

@@ -1,0 +1,1 @@
+"""What the painters and training share to minimise a loss."""

@@ -1,0 +1,1 @@
+"""Running jobs: the device, progress, and the memory of a long-lived process."""
