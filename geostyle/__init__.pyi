@@ -1,13 +1,20 @@
-from .errors import GeostyleError, InputError, ModelError, NoFaceError, RenderError
-from .geometry.warp import Alignment, Warp
-from .imaging.regions import Regions
-from .intaglio.engraving import Engraving
-from .pipeline.aligning import align, save_morph
-from .pipeline.engraving import engrave
-from .pipeline.segmenting import segment
-from .pipeline.stylizing import stylize, stylize_steps
-from .runtime.progress import Progress
-from .segmentation.mask_files import load_regions
-from .settings import Cut
-from .storage.images import load_image
-from .storage.metadata import save_result
+from .errors import GeostyleError as GeostyleError
+from .errors import InputError as InputError
+from .errors import ModelError as ModelError
+from .errors import NoFaceError as NoFaceError
+from .errors import RenderError as RenderError
+from .geometry.warp import Alignment as Alignment
+from .geometry.warp import Warp as Warp
+from .imaging.regions import Regions as Regions
+from .intaglio.engraving import Engraving as Engraving
+from .pipeline.aligning import align as align
+from .pipeline.aligning import save_morph as save_morph
+from .pipeline.engraving import engrave as engrave
+from .pipeline.segmenting import segment as segment
+from .pipeline.stylizing import stylize as stylize
+from .pipeline.stylizing import stylize_steps as stylize_steps
+from .runtime.progress import Progress as Progress
+from .segmentation.mask_files import load_regions as load_regions
+from .settings import Cut as Cut
+from .storage.images import load_image as load_image
+from .storage.metadata import save_result as save_result

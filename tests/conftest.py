@@ -1,11 +1,14 @@
 """Fixtures are made here, from the photos that scikit-image ships and the project's own example artworks."""
 
+import sys
+
 import pytest
 from hypothesis import settings
 from PIL import Image
 from skimage import data
 
 import geostyle
+from geostyle.cli import main
 from geostyle.storage.files import shipped
 
 settings.register_profile("quick", max_examples=25, derandomize=True, deadline=None, database=None)
@@ -44,3 +47,15 @@ def files(tmp_path_factory, portrait, artwork, cat):
         image.save(folder / f"{name}.png")
     (folder / "notes.jpg").write_text("Not a picture.")
     return folder
+
+
+@pytest.fixture
+def run(monkeypatch, capsys, tmp_path):
+    def command(*arguments):
+        monkeypatch.setattr(sys, "argv", ["geostyle", *map(str, arguments)])
+        with pytest.raises(SystemExit) as ended:
+            main()
+        return ended.value.code, capsys.readouterr().err
+
+    monkeypatch.chdir(tmp_path)
+    return command

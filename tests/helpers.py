@@ -1,6 +1,9 @@
 import numpy as np
 from PIL import Image
 
+from geostyle.pipeline.request import PaintRequest
+from geostyle.pipeline.stylizing import prepare
+
 QUICK = {"size": 64, "quality": "draft", "levels": 1}
 
 
@@ -24,3 +27,7 @@ def mean_colour(image, box):
     """`box` is left, top, right, bottom as shares of the picture."""
     left, top, right, bottom = np.multiply(box, image.size * 2).round().astype(int)
     return np.asarray(image.convert("RGB"), float)[top:bottom, left:right].mean((0, 1))
+
+
+def planned(content, style, **options):
+    return prepare(PaintRequest.build(content=content, style=style, **options))

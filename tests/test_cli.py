@@ -8,24 +8,11 @@ from hypothesis import strategies as st
 from PIL import Image
 
 from geostyle import Cut, InputError, Warp, load_regions
-from geostyle.cli import main
 from geostyle.cli.portraits import parse_cut
 
 from helpers import difference
 
 QUICK = ["--size", "64", "--quality", "draft", "--levels", "1"]
-
-
-@pytest.fixture
-def run(monkeypatch, capsys, tmp_path):
-    def command(*arguments):
-        monkeypatch.setattr(sys, "argv", ["geostyle", *map(str, arguments)])
-        with pytest.raises(SystemExit) as ended:
-            main()
-        return ended.value.code, capsys.readouterr().err
-
-    monkeypatch.chdir(tmp_path)
-    return command
 
 
 def test_help_loads_nothing_heavy():
@@ -104,17 +91,25 @@ def test_segment_and_engrave(run, files):
     )
     layers = {layer.get("data-name"): layer for layer in ElementTree.parse("out.svg").getroot()}
     assert len(layers["skin"][0].get("d")) > 10000
-    assert "No face" in run("engrave", files / "cat.png")[1]
+    code, errors = run("engrave", files / "cat.png")
+    assert code == 0 and "No face" in errors and Image.open("cat_engraved.png").getextrema() == (0, 255)
+    assert "No face" in run("segment", files / "cat.png")[1]
 
 
 @given(st.integers(-90, 90), st.floats(0.7, 2), st.booleans())
 def test_cuts_parse(angle, spacing, blank):
     text = f"hand: durer,angle:{angle},spacing:{spacing}" + ",blank" * blank
-    assert parse_cut(text) == Cut("durer", angle, spacing, blank=blank)
+    assert parse_cut(text) == Cut(hand="durer", angle=angle, spacing=spacing, blank=blank)
 
 
 @pytest.mark.parametrize(
-    ("text", "cause"), [("angle", "needs a number"), ("angle:91", "-90 to 90"), ("ink:1", "no setting")]
+    ("text", "cause"),
+    [
+        ("angle", "must be a number"),
+        ("angle:91", "-90 to 90"),
+        ("ink:1", "no setting"),
+        ("blank:maybe", "True or False"),
+    ],
 )
 def test_bad_cuts_are_explained(text, cause):
     with pytest.raises(InputError, match=cause):

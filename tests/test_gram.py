@@ -7,13 +7,13 @@ from hypothesis import strategies as st
 from torch.utils._python_dispatch import TorchDispatchMode
 
 from geostyle.backbones.vgg import load_vgg
-from geostyle.gram.job import GramJob, RegionPlan
+from geostyle.gram.job import GramJob
 from geostyle.gram.objective import CONTENT_LAYER, STYLE_LAYERS, GramMeter, Labels, Objective
 from geostyle.gram.schedule import plan_levels
-from geostyle.gram.targets import Swatch
 from geostyle.gram.tiles import cut_tiles
 from geostyle.gram.transfer import transfer_texture
 from geostyle.imaging.colour import match_colours
+from geostyle.imaging.swatches import RegionPlan, Swatch
 from geostyle.imaging.tensors import to_tensor
 from geostyle.optimising.gram_loss import Partition, gram_sums
 from geostyle.optimising.lbfgs import Lbfgs

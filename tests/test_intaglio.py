@@ -17,7 +17,7 @@ from geostyle.pipeline.engraving import open_engraver
 from geostyle.runtime.device import CPU
 from geostyle.storage.files import shipped
 
-from helpers import difference
+from helpers import difference, mean_colour
 
 SMALL = {"fineness": 0.5, "size": 384}
 
@@ -35,6 +35,12 @@ def flat(region, grey=150, **options):
 def spectrum(pixels):
     power = np.abs(np.fft.fft2(pixels - pixels.mean())).reshape(64, 4, 64, 4).sum((1, 3))
     return power / np.linalg.norm(power)
+
+
+def peak(pixels):
+    power = np.abs(np.fft.rfft2(pixels - pixels.mean()))
+    row, column = np.unravel_index(power.argmax(), power.shape)
+    return complex(np.fft.fftfreq(256)[row], column / 256)
 
 
 def test_hair_skin_and_body_get_different_marks_on_one_grey():
@@ -66,11 +72,6 @@ def test_lines_swell_with_the_tone():
 
 
 def test_a_cut_sets_angle_spacing_and_darkness():
-    def peak(pixels):
-        power = np.abs(np.fft.rfft2(pixels - pixels.mean()))
-        row, column = np.unravel_index(power.argmax(), power.shape)
-        return complex(np.fft.fftfreq(256)[row], column / 256)
-
     plain, changed = flat("skin", 190), flat("skin", 190, cuts={"skin": Cut(angle=30, spacing=1.5, darkness=0.3)})
     assert abs(peak(plain) / peak(changed)) == pytest.approx(1.5, rel=0.06)
     assert np.degrees(np.angle(peak(changed) / peak(plain))) == pytest.approx(30, abs=3)
@@ -83,6 +84,36 @@ def test_background_and_blank_regions_are_bare_paper(portrait, portrait_regions,
     pixels, labels = np.array(result.image), result.regions.at(result.image.size).numpy()
     assert pixels[np.isin(labels, (0, 8))].mean() > 253
     assert pixels[labels == 11].mean() < 200
+
+
+def test_the_vignette_fades_the_shoulders_and_leaves_the_face(portrait, portrait_regions):
+    plain, faded = (engrave(portrait, portrait_regions, vignette=on, **SMALL).image for on in (False, True))
+    hem, face = (0.1, 0.96, 0.9, 1), (0.4, 0.3, 0.6, 0.45)
+    assert mean_colour(plain, hem)[0] < 200 and mean_colour(faded, hem)[0] > 245
+    assert mean_colour(faded, face)[0] == pytest.approx(mean_colour(plain, face)[0], abs=1)
+
+
+def test_fineness_adds_lines():
+    coarse, fine = (peak(flat("skin", 190, fineness=fineness)) for fineness in (0.5, 1))
+    assert abs(fine / coarse) == pytest.approx(2, rel=0.06)
+
+
+def test_a_hard_merge_differs_from_a_summed_one(portrait, portrait_regions):
+    merged = (engrave(portrait, portrait_regions, engraver="classic", merge=m, **SMALL).image for m in ("sum", "hard"))
+    assert difference(*merged) > 1
+
+
+def test_a_picture_with_no_face_is_engraved_whole(cat):
+    result = engrave(cat, **SMALL)
+    tones = [np.ravel(image.convert("L").resize((24, 16), Image.Resampling.BOX)) for image in (result.image, cat)]
+    assert np.corrcoef(*tones)[0, 1] > 0.85 and "No face" in result.notes[0]
+
+
+def test_a_picture_can_be_reshaped_first(portrait):
+    long = portrait.resize((240, 390))
+    heights = [engrave(portrait, geometry=shape, **SMALL).regions for shape in (portrait, long)]
+    before, after = (np.ptp(np.nonzero(r.labels == 2)[0]) / np.ptp(np.nonzero(r.labels == 4)[1]) for r in heights)
+    assert after > 1.12 * before
 
 
 def test_a_close_up_fills_the_frame_with_the_head(astronaut):

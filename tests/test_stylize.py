@@ -1,4 +1,3 @@
-import json
 import pickle
 
 import numpy as np
@@ -6,13 +5,11 @@ import pytest
 import torch
 from PIL import Image
 
-from geostyle import InputError, Regions, RenderError, align, save_result, stylize, stylize_steps
+from geostyle import InputError, Regions, RenderError, save_result, stylize, stylize_steps
 from geostyle.optimising.lbfgs import Lbfgs
-from geostyle.pipeline.stylizing import prepare
 from geostyle.storage.images import fit_size
-from geostyle.storage.metadata import read_recipe
 
-from helpers import QUICK, difference, halves, mean_colour, speckled
+from helpers import QUICK, difference, halves, mean_colour, planned, speckled
 
 RED, BLUE, GREY = (200, 40, 40), (40, 60, 200), (128, 128, 128)
 LEFT, RIGHT = (0.05, 0.1, 0.4, 0.9), (0.6, 0.1, 0.95, 0.9)
@@ -27,15 +24,9 @@ def test_the_result_takes_the_geometry_pictures_frame(portrait, artwork, cat):
         assert stylize(portrait, artwork, **QUICK, **options).size == fit_size(portrait.size, 64)
 
 
-def test_the_warp_that_align_gives_is_the_one_painted(portrait, artwork):
-    given = stylize(portrait, artwork, warp=align(portrait, artwork).tps, **QUICK)
-    assert difference(given, stylize(portrait, artwork, **QUICK)) == 0
-    assert "warp" in json.loads(given.info["geostyle"])
-
-
 def test_parts_are_matched_only_between_related_pictures(portrait, artwork):
-    assert len(prepare(portrait, artwork, **QUICK).job.swatches) > 2
-    assert prepare(portrait, speckled(RED), **QUICK).job.regions is None
+    assert len(planned(portrait, artwork, **QUICK).jobs[0].swatches) > 2
+    assert planned(portrait, speckled(RED), **QUICK).jobs[0].regions is None
 
 
 def test_the_seed_decides_the_picture(cat, artwork):
@@ -69,7 +60,7 @@ def test_progress_rises_and_a_recipe_is_saved(cat, artwork, tmp_path):
     assert fractions == sorted(set(fractions)) and fractions[-1] == 1
     assert records[0].seconds_left > 0 and records[0].image.size == records[-1].image.size
     save_result(records[-1].image, tmp_path / "out.png")
-    assert difference(stylize(cat, artwork, **read_recipe(tmp_path / "out.png")["settings"]), records[-1].image) == 0
+    assert difference(stylize(cat, artwork, recipe=tmp_path / "out.png"), records[-1].image) == 0
 
 
 def test_enlarging_keeps_the_picture(cat, artwork):
@@ -114,12 +105,12 @@ def test_tiny_and_missing_regions_fall_back_and_say_so():
     labels = np.ones((96, 96), int)
     labels[:2, :2] = 2
     artwork = Regions(np.array([[1, 2], [1, 2]]), ("background", "wheat", "sea"))
-    painting = prepare(
+    painting = planned(
         speckled(GREY), speckled(RED), regions=Regions(labels, SIDES.names), style_regions=artwork, **PLAIN
     )
     causes = ['"sky" is not painted on the artwork', '"wheat" is too small', '"sea" is not painted on the photo']
     assert [note[: len(cause)] for note, cause in zip(painting.notes, causes, strict=True)] == causes
-    assert pickle.loads(pickle.dumps(painting)).job.regions.labels.unique().tolist() == [0]
+    assert pickle.loads(pickle.dumps(painting)).jobs[0].regions.labels.unique().tolist() == [0]
 
 
 def test_a_mask_of_the_wrong_shape_is_refused(cat):

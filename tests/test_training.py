@@ -1,15 +1,18 @@
+import shutil
 from itertools import islice
 
 import pytest
 import torch
 from PIL import Image, ImageOps
 
-from geostyle import InputError, align, engrave
-from geostyle.geometry.regressor import transform_points
+from geostyle import InputError, NoFaceError, align, engrave, segment, stylize
+from geostyle.geometry.regressor import Regressor, transform_points
 from geostyle.runtime.device import CPU
 from geostyle.runtime.progress import finish
-from geostyle.segmentation.parser import load_parser
+from geostyle.segmentation.parser import Parser, load_parser
 from geostyle.settings import EngraverTraining, ParserTraining, WarpTraining
+from geostyle.storage.checkpoints import save_network
+from geostyle.storage.files import shipped
 from geostyle.training.engraver import train_engraver
 from geostyle.training.loop import fit
 from geostyle.training.parser import train_parser
@@ -17,7 +20,7 @@ from geostyle.training.plates import prepare_plate
 from geostyle.training.warp import train_warp
 from geostyle.training.warp_views import GRID, Views, random_parameters
 
-from helpers import difference
+from helpers import QUICK, difference
 
 
 @pytest.fixture
@@ -89,3 +92,16 @@ def test_plates_are_scaled_to_the_guides_period():
     assert prepare_plate("plate", lines.convert("RGB"), None).grey.shape[-1] == pytest.approx(200, rel=0.03)
     with pytest.raises(InputError, match="no engraved lines"):
         prepare_plate("plate", Image.new("RGB", (200, 200), "grey"), None)
+
+
+def test_retrained_weights_are_not_served_from_a_cache(tmp_path, portrait, artwork):
+    for name in ("warp_affine", "warp_tps", "parser"):
+        shutil.copy(shipped("weights") / f"{name}.safetensors", tmp_path)
+    options = {"method": "regressor", "weights": tmp_path, **QUICK}
+    before = stylize(portrait, artwork, **options)
+    assert "hair" in segment(portrait, weights=tmp_path / "parser.safetensors").present
+    save_network(Regressor("affine"), tmp_path / "warp_affine.safetensors", "affine-regressor", {"kind": "affine"})
+    save_network(Parser(), tmp_path / "parser.safetensors", "parser", {})
+    assert difference(stylize(portrait, artwork, **options), before) > 1
+    with pytest.raises(NoFaceError):
+        segment(portrait, weights=tmp_path / "parser.safetensors")

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from PIL import Image, ImageOps
 
 from geostyle import InputError, Warp, save_morph
-from geostyle.geometry.splines import apply_affine, fit_affine, fit_similarity, tps_basis
+from geostyle.geometry.splines import apply_affine, fit_affine, fit_similarity, lattice, tps_basis
 from geostyle.geometry.unfold import corner_areas
 
 from helpers import difference
@@ -166,3 +166,14 @@ def test_the_morph_ends_on_the_result(tmp_path, cat, artwork):
         assert morph.n_frames > 20
         morph.seek(morph.n_frames - 1)
         assert difference(morph, result) < 8
+
+
+def test_a_fine_warp_keeps_its_detail_and_loads_again(tmp_path):
+    nodes = lattice(513, 513)
+    ripple = 0.002 * (nodes[..., 1:] * 200).sin()
+    fine = Warp(nodes + ripple * torch.tensor([1, 0]), (500, 500), (500, 500), 0.5 * lattice(3, 3).view(-1, 2))
+    fine.save(tmp_path / "fine.json")
+    middle = (slice(200, 300),) * 2
+    plain = Warp.covering((500, 500), (500, 500))
+    for derived in (Warp.load(tmp_path / "fine.json"), fine.then(plain), plain.then(fine), fine.in_photo_frame()):
+        assert (derived.nodes - nodes)[middle][..., 0].std() == pytest.approx(float(ripple.std()), rel=0.1)

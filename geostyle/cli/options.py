@@ -9,7 +9,7 @@ from typing import Annotated, Any
 
 import typer
 
-from ..settings import MODELS_VARIABLE, Settings, Spec
+from ..settings import MODELS_VARIABLE, Settings, allowed
 
 Command = Callable[..., None]
 Output = Annotated[Path | None, typer.Option("--output", "-o", help="A file, or a folder for several results.")]
@@ -41,10 +41,10 @@ def with_settings(*groups: type[Settings]) -> Callable[[Command], Command]:
     return decorate
 
 
-def _option(spec: Spec) -> Any:
-    allowed = " or ".join(spec.choices) if spec.choices else "{} to {}".format(*spec.between) if spec.between else ""
-    limits = "; ".join(part for part in (allowed, f"default: {spec.default}") if part)
-    return Annotated[type(spec.default) | None, typer.Option(help=f"{spec.help} [{limits}]", show_default=False)]
+def _option(spec: dict[str, Any]) -> Any:
+    limits = f"{allowed(spec)}; " if "enum" in spec or "maximum" in spec else ""
+    help = f"{spec['description']} [{limits}default: {spec['default']}]"
+    return Annotated[type(spec["default"]) | None, typer.Option(help=help, show_default=False)]
 
 
 def named(entries: list[str] | None, option: str) -> dict[str, str]:

@@ -7,7 +7,7 @@ from typing import Annotated, Any
 import typer
 
 from ..errors import InputError
-from ..settings import AlignSettings, TextureSettings, WarpSettings
+from ..settings import PaintSettings, WarpSettings
 from ..storage.files import check_output
 from .batch import Job, expand, run_batch, tell
 from .options import Output, named, with_settings
@@ -17,10 +17,11 @@ Pictures = Annotated[
 ]
 LoadWarp = Annotated[Path | None, typer.Option(help="Use this saved warp instead of finding one.")]
 SaveWarp = Annotated[Path | None, typer.Option(help="Also save the warp, as JSON.")]
+Weights = Annotated[Path | None, typer.Option(help="A folder of regressors from `geostyle train warp`.")]
 Morph = Annotated[Path | None, typer.Option(help="Also save the morph from photo to result, as GIF or WebP.")]
 
 
-@with_settings(TextureSettings, WarpSettings, AlignSettings)
+@with_settings(PaintSettings)
 def stylize(
     pictures: Pictures,
     output: Output = None,
@@ -36,38 +37,40 @@ def stylize(
     region: Annotated[
         list[str] | None, typer.Option(metavar="NAME=PICTURE", help="A region's own style, or NAME=photo to leave it.")
     ] = None,
-    recipe: Annotated[Path | None, typer.Option(help="Take the settings from an earlier result's PNG.")] = None,
+    recipe: Annotated[Path | None, typer.Option(help="Repeat an earlier result's PNG, or take its settings.")] = None,
     start: Annotated[Path | None, typer.Option(help="Refine an earlier result, or enlarge it to --size.")] = None,
+    weights: Weights = None,
     **settings: Any,
 ) -> None:
     """Reshape and repaint photos like artworks."""
-    from ..storage.metadata import RESULT_SUFFIXES, read_recipe, save_result
+    from ..storage.metadata import RESULT_SUFFIXES, save_result
 
     jobs = _pair_up(pictures, style)
     styles = {name: None if path == "photo" else Path(path) for name, path in named(region, "--region").items()}
     read = [geometry, load_warp, mask, style_mask, recipe, start, *styles.values()]
     _check_extras(jobs, read, output, save_warp, morph)
-    earlier = read_recipe(recipe) if recipe else {"settings": {}}
 
     def work(job: Job, target: Path) -> None:
         from tqdm import tqdm
 
         from ..geometry.warp import Warp
         from ..pipeline.aligning import save_morph
-        from ..pipeline.stylizing import paint, prepare
+        from ..pipeline.stylizing import paint, paint_request, prepare
 
-        options = earlier["settings"] | settings
-        if load_warp or ("warp" in earlier and "warp" not in settings):
-            options["warp"] = Warp.load(load_warp) if load_warp else Warp.from_dict(earlier["warp"])
-        painting = prepare(
-            *job,
+        request = paint_request(
+            recipe,
+            content=job[0],
+            style=job[1],
             geometry=geometry,
             regions=mask,
             style_regions=style_mask,
             region_styles=styles,
             start=start,
-            **options,
+            own_warp=load_warp and Warp.load(load_warp),
+            weights=weights,
+            **settings,
         )
+        painting = prepare(*request)
         tell(painting.notes)
         with tqdm(
             total=1.0, desc=target.name, bar_format="{desc}: {percentage:3.0f}%|{bar}| {elapsed}{postfix}"
@@ -77,14 +80,14 @@ def stylize(
                 bar.update(progress.fraction - bar.n)
         save_result(progress.image, target)
         if save_warp:
-            painting.warp.save(save_warp)
+            painting.reshaped.warp.save(save_warp)
         if morph:
-            save_morph(job[0], painting.warp, morph, progress.image)
+            save_morph(job[0], painting.reshaped.warp, morph, progress.image)
 
     run_batch(jobs, output, RESULT_SUFFIXES, work, also_read=read)
 
 
-@with_settings(WarpSettings, AlignSettings)
+@with_settings(WarpSettings)
 def warp(
     pictures: Pictures,
     output: Output = None,
@@ -95,7 +98,7 @@ def warp(
     save_warp: SaveWarp = None,
     morph: Morph = None,
     size: Annotated[int | None, typer.Option(min=1, help="The result's long side; the artwork's by default.")] = None,
-    weights: Annotated[Path | None, typer.Option(help="A folder of regressors from `geostyle train warp`.")] = None,
+    weights: Weights = None,
     **settings: Any,
 ) -> None:
     """Reshape photos like artworks, without repainting. With --load-warp, give only photos."""
@@ -103,26 +106,25 @@ def warp(
 
     jobs: list[Job] = [(photo,) for photo in expand(pictures)] if load_warp else _pair_up(pictures, geometry)
     _check_extras(jobs, [load_warp], output, save_warp, morph)
-    shaping, aligning = WarpSettings.taken_from(settings), AlignSettings.taken_from(settings)
 
     def work(job: Job, target: Path) -> None:
         from ..geometry.warp import Warp
-        from ..pipeline.aligning import adjust, align, choose, notes_on, save_morph
+        from ..pipeline.aligning import save_morph
+        from ..pipeline.request import Request
+        from ..pipeline.reshaping import reshape
 
-        if load_warp:
-            chosen = adjust(Warp.load(load_warp), shaping)
-        else:
-            alignment = align(job[0], job[1], method=aligning.method, mirror=aligning.mirror, weights=weights)
-            tell([f"Confidence {alignment.confidence:.0%}.", *notes_on(alignment, shaping)])
-            chosen = choose(alignment, shaping)
+        shape = {"own_warp": Warp.load(load_warp)} if load_warp else {"geometry": job[1]}
+        reshaped = reshape(Request.build(content=job[0], weights=weights, **shape, **settings), size)
+        tell([] if reshaped.confidence is None else [f"Confidence {reshaped.confidence:.0%}."])
+        tell(reshaped.notes)
         if target.suffix.lower() == ".json":
-            chosen.save(target)
+            reshaped.warp.save(target)
         else:
-            save_result(chosen.apply(job[0], size), target)
+            save_result(reshaped.image, target)
         if save_warp:
-            chosen.save(save_warp)
+            reshaped.warp.save(save_warp)
         if morph:
-            save_morph(job[0], chosen, morph)
+            save_morph(job[0], reshaped.warp, morph)
 
     run_batch(jobs, output, (*RESULT_SUFFIXES, ".json"), work, tag="_warped", also_read=[load_warp])
 

@@ -6,8 +6,8 @@ from typing import Annotated, Any
 import typer
 
 from ..errors import InputError
-from ..settings import Cut, EngraveSettings, PrintSettings, refuse_unknown
-from .batch import Job, expand, run_batch
+from ..settings import Cut, EngraveSettings, PrintSettings
+from .batch import Job, expand, run_batch, tell
 from .options import Output, named, with_settings
 
 Photos = Annotated[list[Path], typer.Argument(help="Photos or folders.")]
@@ -48,7 +48,7 @@ def engrave(
     file_type: Annotated[str, typer.Option("--format", help="png, tif or svg, when -o is a folder.")] = "png",
     **settings: Any,
 ) -> None:
-    """Engrave portraits, as PNG, 1-bit TIFF or SVG."""
+    """Engrave pictures, as PNG, 1-bit TIFF or SVG."""
     cuts = {name: parse_cut(text) for name, text in named(region, "--region").items()}
     printing = {name: settings.pop(name) for name in PrintSettings.specs() if name in settings}
     suffixes = sorted((".png", ".tif", ".tiff", ".svg"), key=lambda suffix: suffix != f".{file_type}")
@@ -58,7 +58,9 @@ def engrave(
     def work(job: Job, target: Path) -> None:
         from ..pipeline.engraving import engrave
 
-        engrave(job[0], mask, engraver=engraver, cuts=cuts, **settings).save(target, **printing)
+        engraving = engrave(job[0], mask, engraver=engraver, cuts=cuts, **settings)
+        tell(engraving.notes)
+        engraving.save(target, **printing)
 
     run_batch([(photo,) for photo in expand(photos)], output, suffixes, work, tag="_engraved", also_read=[mask])
 
@@ -67,9 +69,5 @@ def parse_cut(text: str) -> Cut:
     values: dict[str, Any] = {}
     for part in filter(None, text.split(",")):
         name, _, value = (word.strip() for word in part.partition(":"))
-        refuse_unknown({name: value}, Cut)
-        try:
-            values[name] = value if name == "hand" else value in ("", "true") if name == "blank" else float(value)
-        except ValueError as error:
-            raise InputError(f"{name} needs a number, as in {name}:1, not {value!r}.") from error
+        values[name] = {"": True, "true": True, "false": False}.get(value.lower(), value) if name == "blank" else value
     return Cut(**values)

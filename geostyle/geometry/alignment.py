@@ -1,5 +1,6 @@
 """From two pictures to an Alignment, by either method, with handles and a fallback for unrelated pictures."""
 
+from dataclasses import replace
 from pathlib import Path
 
 import torch
@@ -16,7 +17,6 @@ from .warp import NODES, Alignment, Warp
 
 UNRELATED, CONFIDENT = 0.16, 0.6
 HANDLES = 16
-MIRRORED_NOTE = "The photo is mirrored, because its subject faces the other way."
 
 
 def align_by_matching(photo: Image.Image, geometry: Image.Image, sizes: tuple[Size, Size], mirror: bool) -> Alignment:
@@ -25,16 +25,16 @@ def align_by_matching(photo: Image.Image, geometry: Image.Image, sizes: tuple[Si
     if found.confidence < UNRELATED:
         plain = Warp.covering(*sizes, whole=True)
         note = "The pictures share no subject, so the photo keeps its shape, and is only fitted to the frame."
-        return Alignment(plain, plain, found.confidence, (note,))
+        return _alignment(plain, plain, found.confidence, note)
     anchors = _spread_out(found.points, found.weights, true_scale(sizes[1]))
     affine, tps = (Warp.sampled(mapping, *sizes, anchors) for mapping in (found.affine, found.tps))
     if tps.mirrored != affine.mirrored:  # Matches across a subject that faces the other way can turn the spline over.
         tps = affine
-    notes = [MIRRORED_NOTE] if tps.mirrored else []
     if found.confidence < CONFIDENT:
         affine, tps = (warp.with_strength(found.confidence / CONFIDENT) for warp in (affine, tps))
-        notes.append("The subjects match only loosely, so the warp is gentler than usual.")
-    return Alignment(affine, tps, found.confidence, tuple(notes))
+        note = "The subjects match only loosely, so the warp is gentler than usual."
+        return _alignment(affine, tps, found.confidence, note)
+    return _alignment(affine, tps, found.confidence)
 
 
 def align_by_regression(
@@ -43,7 +43,11 @@ def align_by_regression(
     pixels = [to_tensor(image, (SIDE, SIDE)) for image in (photo, geometry)]
     maps, confidence = regress_maps(pixels[0], pixels[1], lattice(NODES, NODES).view(-1, 2), weights)
     affine, tps = (Warp.from_nodes(nodes.view(NODES, NODES, 2), *sizes) for nodes in maps)
-    return Alignment(affine, tps, confidence)
+    return _alignment(affine, tps, confidence)
+
+
+def _alignment(affine: Warp, tps: Warp, confidence: float, *notes: str) -> Alignment:
+    return Alignment(*(replace(warp, confidence=confidence, notes=notes) for warp in (affine, tps)))
 
 
 def _spread_out(points: Tensor, weights: Tensor, scale: Tensor) -> Tensor | None:

@@ -3,7 +3,6 @@
 Sizes that the paper leaves out follow Rocco, Arandjelovic and Sivic (2017), whose architecture it uses.
 """
 
-from functools import cache
 from pathlib import Path
 
 import torch
@@ -61,7 +60,6 @@ def weights_name(kind: str) -> str:
     return f"warp_{kind}.safetensors"
 
 
-@cache
 def load_regressors(folder: Path) -> tuple[Regressor, ...]:
     return tuple(
         load_network(folder / weights_name(kind), f"{kind}-regressor", lambda s: Regressor(s["kind"])) for kind in KINDS

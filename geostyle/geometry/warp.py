@@ -35,11 +35,15 @@ class Warp:
     content_size: Size
     frame_size: Size
     anchors: Tensor = field(repr=False)  # (K, 2) points of the frame that lie on the subject: the page's handles
+    confidence: float | None = None  # 0 to 1: how far the pictures show one kind of subject. None if made by hand.
+    notes: tuple[str, ...] = ()  # What was done that the user may not expect, and why
 
     @classmethod
-    def sampled(cls, mapping: PointMap, content_size: Size, frame_size: Size, anchors: Tensor | None = None) -> "Warp":
-        """From a function of (N, 2) points in [-1, 1]."""
-        nodes = mapping(lattice(NODES, NODES).view(-1, 2)).view(NODES, NODES, 2)
+    def sampled(
+        cls, mapping: PointMap, content_size: Size, frame_size: Size, anchors: Tensor | None = None, side: int = NODES
+    ) -> "Warp":
+        """From a function of (N, 2) points in [-1, 1], on `side` nodes each way."""
+        nodes = mapping(lattice(side, side).view(-1, 2)).view(side, side, 2)
         return cls.from_nodes(nodes, content_size, frame_size, anchors)
 
     @classmethod
@@ -62,7 +66,7 @@ class Warp:
         """The "tps" through, or the "affine" nearest to, matching (N, 2) pixel positions in the two pictures."""
         sources, anchors = check_pairs(content_points, frame_points, content_size, frame_size)
         matrix, scale = fit_affine(anchors, sources), true_scale(frame_size)
-        if WarpSettings(warp=kind).warp == "tps":
+        if WarpSettings.taken_from({"warp": kind}).warp == "tps":
             return cls.sampled(
                 lambda p: tps_basis(anchors * scale, p * scale) @ sources, content_size, frame_size, anchors
             )
@@ -77,7 +81,7 @@ class Warp:
         return cls(*from_document(document, name))
 
     def to_dict(self) -> dict[str, Any]:
-        return to_document(self.nodes, self.content_size, self.frame_size, self.anchors)
+        return to_document(self.nodes, self.content_size, self.frame_size, self.anchors, self.confidence)
 
     def save(self, path: FilePath) -> None:
         write_json(path, self.to_dict())
@@ -85,6 +89,10 @@ class Warp:
     @property
     def mirrored(self) -> bool:
         return bool(corner_areas(self.nodes).mean() < 0)
+
+    @property
+    def all_notes(self) -> tuple[str, ...]:
+        return ("The photo is mirrored, because its subject faces the other way.",) * self.mirrored + self.notes
 
     def map(self, points: Tensor) -> Tensor:
         """(..., 2) points of the frame to points of the photo, both in [-1, 1]. Beyond the frame the trend goes on."""
@@ -127,7 +135,8 @@ class Warp:
     def then(self, later: "Warp") -> "Warp":
         """One warp that does this one and then `later`, so that the photo is resampled once."""
         later.check_fits(self.frame_size)
-        return Warp.sampled(lambda p: self.map(later.map(p)), self.content_size, later.frame_size, later.anchors)
+        side = max(self._side, later._side)
+        return Warp.sampled(lambda p: self.map(later.map(p)), self.content_size, later.frame_size, later.anchors, side)
 
     def pairs(self) -> tuple[np.ndarray, np.ndarray]:
         """The handles: matching (K, 2) pixel positions in the content and in the frame."""
@@ -150,7 +159,13 @@ class Warp:
             self.content_size,
             self.frame_size,
             anchors,
+            self._side,
         )
+
+    def as_affine(self) -> "Warp":
+        """The affine warp that comes nearest at the handles."""
+        affine = Warp.from_points(*self.pairs(), self.content_size, self.frame_size, "affine")
+        return replace(self, nodes=affine.nodes)
 
     def with_strength(self, strength: float) -> "Warp":
         """0 only places the subject, with its own proportions; 1 is this warp; more exaggerates."""
@@ -163,7 +178,7 @@ class Warp:
         """The same change of proportions, with the subject where, and as large as, the photo has it."""
         placement = self._placement()
         inverse = torch.linalg.inv(placement[:2])
-        points = lattice(NODES, NODES)
+        points = lattice(self._side, self._side)
         in_frame = (points - placement[2]) @ inverse
         near = (1 - (in_frame.abs() - 1).clamp(0, 0.6) / 0.6).prod(-1, keepdim=True)
         # The change fades from the subject to each edge, which may slide along itself but stays an edge.
@@ -173,7 +188,12 @@ class Warp:
         free = (1 + torch.cos(beyond * math.pi)) / 2
         nodes = points + (self.map(in_frame) - points) * free * torch.sin(near * math.pi / 2).square()
         nodes = unfold(nodes, points, movable=(points.abs() < 1).float())
-        return Warp(nodes, self.content_size, self.content_size, anchors)
+        return replace(self, nodes=nodes, frame_size=self.content_size, anchors=anchors)
+
+    @property
+    def _side(self) -> int:
+        """Nodes each way for a warp that is derived from this one, and must lose none of its detail."""
+        return max(NODES, *self.nodes.shape[:2])
 
     def _placement(self) -> Tensor:
         """The affine matrix that puts the subject where this warp does, without distorting it."""
@@ -192,15 +212,15 @@ class Alignment:
 
     affine: Warp
     tps: Warp
-    confidence: float  # 0 to 1: how far the pictures show the same kind of subject
-    notes: tuple[str, ...] = ()  # What was done that the user may not expect, and why
+
+    @property
+    def confidence(self) -> float:
+        return self.tps.confidence or 0.0
 
     @property
     def mirrored(self) -> bool:
         return self.tps.mirrored
 
-    def with_pairs(self, content_points: ArrayLike, frame_points: ArrayLike) -> "Alignment":
-        """Both warps corrected by hand; see `Warp.pairs`. No features are computed."""
-        tps = self.tps.with_pairs(content_points, frame_points)
-        affine = Warp.from_points(content_points, frame_points, tps.content_size, tps.frame_size, "affine")
-        return Alignment(affine, tps, 1.0)
+    @property
+    def notes(self) -> tuple[str, ...]:
+        return self.tps.all_notes

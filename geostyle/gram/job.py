@@ -7,21 +7,11 @@ import torch
 from PIL import Image
 from torch import Tensor
 
-from ..imaging.tensors import resize, resize_labels, size_of
+from ..imaging.swatches import RegionPlan, Swatch
+from ..imaging.tensors import resize, size_of
 from ..settings import TextureSettings
-from ..storage.images import Size
 from .objective import STYLE_LAYERS
-from .schedule import Level, plan_levels
-from .targets import Swatch
-
-
-@dataclass(frozen=True)
-class RegionPlan:
-    """Region `n` of `labels` (H, W) is painted with `swatches[n]`; label -1 stays as photographed."""
-
-    labels: Tensor
-    swatches: tuple[Swatch, ...]
-    layers: tuple[str, ...] = STYLE_LAYERS
+from .schedule import Level, plan_levels, total_cost
 
 
 @dataclass(frozen=True)
@@ -44,6 +34,7 @@ class GramJob:
     content_weight: Tensor | None = None  # (1, 1, h, w): scales beta from place to place
     surround: Surround | None = None
     start: Image.Image | None = None  # An earlier result to carry on from
+    region_layers: tuple[str, ...] = STYLE_LAYERS  # The others see one region.
     effort: float = 1.0  # Scales the quality's step counts.
 
     @property
@@ -55,13 +46,14 @@ class GramJob:
         return list({id(image): image for image in (self.style, *(swatch.image for swatch in self.swatches))}.values())
 
     @property
+    def steps(self) -> int:
+        return sum(level.steps for level in self.levels)
+
+    @property
+    def cost(self) -> float:
+        return total_cost(self.levels)
+
+    @property
     def levels(self) -> list[Level]:
         planned = plan_levels(size_of(self.content), self.settings, max(self.start.size) if self.start else 0)
         return [replace(level, steps=math.ceil(level.steps * self.effort)) for level in planned]
-
-
-def region_mask(labels: Tensor | None, region: int, size: Size) -> Tensor:
-    """(1, 1, H, W); with no labels, the whole picture."""
-    if labels is None:
-        return torch.ones(1, 1, *size[::-1])
-    return (resize_labels(labels, size) == region).float()[None, None]

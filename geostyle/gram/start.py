@@ -6,10 +6,11 @@ import torch
 from torch import Tensor
 
 from ..imaging.colour import THUMBNAIL, match_colours
+from ..imaging.swatches import region_mask
 from ..imaging.tensors import blur, luminance, resize, size_of, to_tensor
 from ..optimising.preconditioner import Preconditioner, hue_directions, pace_for
 from ..storage.images import Size, fit_size
-from .job import GramJob, region_mask
+from .job import GramJob
 
 TONED_SIDE = 1024
 NOISE, DETAIL = 0.015, 0.85

@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
 from threading import Lock
 
 import torch
@@ -11,18 +10,10 @@ from PIL import Image
 from torch import Tensor
 
 from ..backbones.vgg import Vgg
+from ..imaging.swatches import Swatch
 from ..imaging.tensors import digest, to_tensor
 from ..storage.images import Size
 from .objective import STYLE_LAYERS, GramMeter, Grams, Labels
-
-
-@dataclass(frozen=True)
-class Swatch:
-    """A style to paint with: a whole picture, or the part of it that has label `region`."""
-
-    image: Image.Image
-    labels: Tensor | None = None
-    region: int = 0
 
 
 def style_size(image: Image.Image, level: Size, stroke_scale: float) -> Size:

@@ -11,14 +11,15 @@ from torch import Tensor
 
 from ..backbones.vgg import load_vgg
 from ..imaging.colour import THUMBNAIL, match_colours, with_colours_of
+from ..imaging.swatches import region_mask
 from ..imaging.tensors import blur, resize, size_of, to_image, to_tensor
 from ..optimising.lbfgs import Lbfgs
 from ..runtime.allocator import return_freed_memory
 from ..runtime.device import best_device, memory_guard
 from ..runtime.progress import Progress
 from ..storage.images import Size, fit_size
-from .job import GramJob, region_mask
-from .objective import STYLE_LAYERS, GramMeter, Labels, Objective
+from .job import GramJob
+from .objective import GramMeter, Labels, Objective
 from .schedule import BASE_SIDE, seconds_per_cost, total_cost
 from .start import initialiser_for
 from .targets import style_targets
@@ -61,7 +62,7 @@ def transfer_texture(job: GramJob) -> Iterator[Progress]:
 def _objective(job: GramJob, size: Size) -> Objective:
     settings, plan = job.settings, job.regions
     vgg = load_vgg(settings.backbone, best_device())
-    swatches, layers = job.swatches, plan.layers if plan else STYLE_LAYERS
+    swatches, layers = job.swatches, job.region_layers
     targets = style_targets(vgg, job.style, swatches, layers, size, settings.stroke_scale)
     meter = GramMeter(vgg, size, Labels(plan.labels, len(swatches), layers) if plan else None)
     content = resize(job.content, size).clamp(0, 1)

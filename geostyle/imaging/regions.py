@@ -3,6 +3,7 @@
 import colorsys
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from typing import BinaryIO
 
 import numpy as np
 import torch
@@ -90,10 +91,12 @@ class Regions:
             )
 
     def save(self, path: FilePath) -> None:
-        """An indexed PNG that carries the names."""
-        info = png_text(format_header("mask", VERSION) | {"names": self.names})
         with replacing(check_output(path, [".png"])) as scratch:
-            self.image.save(scratch, pnginfo=info, bits=8)
+            self.write(scratch)
+
+    def write(self, file: FilePath | BinaryIO) -> None:
+        """An indexed PNG that carries the names."""
+        self.image.save(file, "PNG", pnginfo=png_text(format_header("mask", VERSION) | {"names": self.names}), bits=8)
 
 
 def check_names(names: object) -> tuple[str, ...]:

@@ -31,10 +31,10 @@ def size_of(pixels: Tensor) -> Size:
     return pixels.shape[-1], pixels.shape[-2]
 
 
-def digest(data: Tensor | Image.Image) -> tuple[object, bytes]:
+def digest(data: Tensor | Image.Image) -> str:
     """A cache key that depends on content alone."""
     array = np.ascontiguousarray(data.detach().cpu() if isinstance(data, Tensor) else data)
-    return array.shape, hashlib.sha256(array.data).digest()
+    return f"{array.shape}{hashlib.sha256(array.data).hexdigest()[:32]}"
 
 
 def resize(pixels: Tensor, size: Size, mode: str = "bicubic") -> Tensor:

@@ -36,6 +36,7 @@ class Engraving:
     photo_size: Size
     settings: EngraveSettings
     line_art: bool  # False for the classic engraver, whose plate is a grey picture
+    notes: tuple[str, ...] = ()
 
     @cached_property
     def image(self) -> Image.Image:
@@ -53,9 +54,11 @@ class Engraving:
         indexed.putpalette([*ink, *paper])
         return indexed
 
-    def save(self, path: FilePath, *, width_mm: float = PrintSettings.width_mm, dpi: int = PrintSettings.dpi) -> None:
+    def save(
+        self, path: FilePath, *, width_mm: float = PrintSettings().width_mm, dpi: int = PrintSettings().dpi
+    ) -> None:
         """PNG, TIFF (always 1-bit, ink as black) or SVG. With `width_mm`, that and `dpi` set the size."""
-        path, printing = check_output(path, SUFFIXES), PrintSettings(width_mm, dpi)
+        path, printing = check_output(path, SUFFIXES), PrintSettings(width_mm=width_mm, dpi=dpi)
         size = self.print_size(printing)
         with replacing(path) as scratch:
             if path.suffix.lower() == ".svg":
@@ -72,7 +75,7 @@ class Engraving:
         if not printing.width_mm:
             return fit_size(self.photo_size, self.settings.size)
         side = round(printing.width_mm / MM_PER_INCH * printing.dpi) * max(self.photo_size) / self.photo_size[0]
-        low, high = EngraveSettings.specs()["size"].between or (0, 0)
+        low, high = (EngraveSettings.specs()["size"][end] for end in ("minimum", "maximum"))
         if not low <= side <= high:
             raise InputError(f"That width and DPI make a long side of {side:.0f} px; it must be from {low} to {high}.")
         return fit_size(self.photo_size, side)

@@ -1,7 +1,6 @@
 """The semantic transformer of the intaglio paper (section 4.2, Eq. 12). With one region it is the plain transformer."""
 
 from collections.abc import Sequence
-from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -114,7 +113,4 @@ def _build(settings: dict[str, Any]) -> Engraver:
 
 
 def load_engraver(path: Path, device: torch.device) -> Engraver:
-    return load_network(path, "engraver", _build).to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
-
-
-load_shipped_engraver = cache(load_engraver)
+    return load_network(path, "engraver", _build, device)

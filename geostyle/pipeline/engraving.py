@@ -1,7 +1,5 @@
-"""engrave: segment the portrait if need be, then cut it."""
+"""engrave: segment the portrait if need be, reshape it, then cut it."""
 
-from collections.abc import Mapping
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -13,68 +11,67 @@ from ..errors import InputError
 from ..imaging.regions import Regions
 from ..intaglio.cutting import cut_plate
 from ..intaglio.engraving import Engraving, parse_colour
-from ..intaglio.network import Engraver, load_engraver, load_shipped_engraver
+from ..intaglio.network import Engraver, load_engraver
 from ..intaglio.sitter import SIDE, study
 from ..runtime.device import best_device, memory_guard
-from ..segmentation.mask_files import load_regions
-from ..settings import Cut, EngraveSettings, refuse_unknown
+from ..settings import Cut
 from ..storage.files import FilePath, shipped
-from ..storage.images import Picture, load_reduced
-from .segmenting import segment
+from ..storage.images import Picture
+from .request import EngraveRequest
+from .reshaping import reshape
+from .segmenting import portrait_regions
+from .source import Source
 
 SHIPPED_ENGRAVERS = ("guided", "classic")
+ONE_REGION = "No face was found and no regions are given, so the whole picture is one region."
 
 
-def engrave(
-    image: Picture,
-    regions: Regions | Picture | None = None,
-    *,
-    engraver: FilePath | Engraver = SHIPPED_ENGRAVERS[0],
-    cuts: Mapping[str, Cut] | None = None,
-    **settings: Any,
-) -> Engraving:
-    """Engrave a portrait, or any picture with a mask.
+def engrave(image: Picture | Source, regions: Regions | Picture | None = None, **options: Any) -> Engraving:
+    """Engrave a picture.
 
-    regions: a mask; without one the portrait is segmented.
+    regions: a mask. Without one a portrait is segmented, and any other picture is engraved whole.
     engraver: "guided", "classic", or a file from `geostyle train engraver`.
     cuts: a Cut for some regions, by name. The background is blank unless it has one, or is all there is.
-    settings: any field of EngraveSettings, such as `size`, `binary` and `hand`.
+    geometry: an artwork whose shape the picture takes first, under the warp's settings.
+    Also any field of EngraveSettings, such as `size`, `binary` and `hand`.
     """
-    refuse_unknown(settings, EngraveSettings)
-    chosen = EngraveSettings(**settings)
-    network = engraver if isinstance(engraver, Engraver) else open_engraver(engraver)
-    for colour in (chosen.ink, chosen.paper):
+    return render_engraving(EngraveRequest.build(content=image, regions=regions, **options))
+
+
+def render_engraving(request: EngraveRequest) -> Engraving:
+    settings, notes = request.settings, list[str]()
+    network = request.engraver if isinstance(request.engraver, Engraver) else open_engraver(request.engraver)
+    for colour in (settings.ink, settings.paper):
         parse_colour(colour)
-    photo, full_size = load_reduced(image, (4 if chosen.close_up else 2) * SIDE)
-    mask = segment(photo) if regions is None else load_regions(regions)
-    mask.check_fits(full_size, "picture")
-    if chosen.close_up:
-        photo, mask = _close_up(photo, mask)
-        full_size = photo.size
-    cuts = dict(cuts or {})
-    mask.check_has(cuts)
-    cuts.setdefault(mask.names[0], Cut(blank=mask.present != [mask.names[0]]))
-    listed = [replace(cut, hand=cut.hand or chosen.hand) for cut in (cuts.get(name, Cut()) for name in mask.names)]
+    if (mask := request.regions or portrait_regions(request.content)) is None:
+        mask, notes = Regions(np.zeros(request.content.image.size[::-1], np.uint8)), [ONE_REGION]
+    mask.check_has(request.cuts)
+    reshaped = reshape(request.model_copy(update={"regions": mask}), largest=(4 if settings.close_up else 2) * SIDE)
+    content, mask, size = reshaped.image, reshaped.regions or mask, reshaped.warp.frame_size
+    if settings.close_up:
+        content, mask = _close_up(content, mask)
+        size = content.size
+    cuts = {mask.names[0]: Cut(blank=mask.present != [mask.names[0]])} | request.cuts
+    listed = [cut.changed(hand=cut.hand or settings.hand) for cut in (cuts.get(name, Cut()) for name in mask.names)]
     with memory_guard():
-        sitter = study(photo, mask, chosen.fineness)
-        plate = cut_plate(sitter, listed, network, chosen)
+        sitter = study(content, mask, settings.fineness)
+        plate = cut_plate(sitter, listed, network, settings)
     if not plate.isfinite().all():
         raise InputError("This engraver's weights give no picture (NaN). Train it again.")
-    return Engraving(plate.numpy(), Regions(sitter.fine_labels.numpy(), mask.names), full_size, chosen, network.guided)
+    regions = Regions(sitter.fine_labels.numpy(), mask.names)
+    return Engraving(plate.numpy(), regions, size, settings, network.guided, (*notes, *reshaped.notes))
 
 
-def _close_up(photo: Image.Image, mask: Regions) -> tuple[Image.Image, Regions]:
+def _close_up(content: Image.Image, mask: Regions) -> tuple[Image.Image, Regions]:
     if (face := mask.face()) is None:
-        return photo, mask
+        return content, mask
     x, y, height = face
     shares = np.clip(np.divide([x - height, y - 1.15 * height, x + height, y + 1.3 * height], mask.size * 2), 0, 1)
-    left, top, right, bottom = (shares * (photo.size * 2)).round().astype(int).tolist()
-    labels = mask.at(photo.size)[top:bottom, left:right].numpy()
-    return photo.crop((left, top, right, bottom)), Regions(labels, mask.names)
+    left, top, right, bottom = (shares * (content.size * 2)).round().astype(int).tolist()
+    labels = mask.at(content.size)[top:bottom, left:right].numpy()
+    return content.crop((left, top, right, bottom)), Regions(labels, mask.names)
 
 
 def open_engraver(engraver: FilePath, device: torch.device | None = None) -> Engraver:
-    device = device or best_device()
-    if engraver in SHIPPED_ENGRAVERS:
-        return load_shipped_engraver(shipped("weights") / f"engraver_{engraver}.safetensors", device)
-    return load_engraver(Path(engraver), device)
+    path = shipped("weights") / f"engraver_{engraver}.safetensors" if engraver in SHIPPED_ENGRAVERS else Path(engraver)
+    return load_engraver(path, device or best_device())

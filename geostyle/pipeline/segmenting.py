@@ -1,23 +1,40 @@
 """segment: the twelve portrait regions of a photo."""
 
 from pathlib import Path
+from threading import Condition
 
 import numpy as np
+from cachetools import LRUCache, cached
 from PIL import Image
 
+from ..errors import NoFaceError
 from ..imaging.regions import Regions
 from ..runtime.device import memory_guard
-from ..segmentation.parser import LABEL_SIDE, load_parser, parse_portrait
+from ..segmentation.parser import Parser, load_parser, parse_portrait
 from ..storage.files import FilePath, shipped
-from ..storage.images import Picture, load_reduced
+from ..storage.images import Picture
+from .source import Source
 
 
-def segment(image: Picture, *, weights: FilePath | None = None) -> Regions:
+def segment(image: Picture | Source, *, weights: FilePath | None = None) -> Regions:
     """The portrait's regions, at the picture's size. Raises NoFaceError (an InputError) if there is no face.
 
     `weights` is a file from `geostyle train parser`, to use in place of the shipped one.
     """
-    reduced, size = load_reduced(image, LABEL_SIDE)
+    source = Source.open(image)
+    if (found := portrait_regions(source, weights)) is None:
+        raise NoFaceError("No face was found in this picture. Paint its regions, or give a mask.")
     with memory_guard():
-        labels = parse_portrait(reduced, load_parser(Path(weights or shipped("weights") / "parser.safetensors")))
-        return Regions(np.array(Image.fromarray(labels).resize(size, Image.Resampling.NEAREST)))
+        return Regions(np.array(found.image.resize(source.size, Image.Resampling.NEAREST)))
+
+
+def portrait_regions(source: Source, weights: FilePath | None = None) -> Regions | None:
+    """At the working size; None if there is no face."""
+    return _parsed(source, load_parser(Path(weights or shipped("weights") / "parser.safetensors")))
+
+
+@cached(LRUCache(16), key=lambda source, parser: (source.fingerprint, parser), condition=Condition())
+def _parsed(source: Source, parser: Parser) -> Regions | None:
+    with memory_guard():
+        labels = parse_portrait(source.image, parser)
+    return None if labels is None else Regions(labels)

@@ -1,54 +1,51 @@
-"""stylize: warp the photo, plan its regions, then paint it."""
+"""stylize: reshape the photo, then hand it to a renderer."""
 
 import logging
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
-import torch
 from PIL import Image
 
 from ..errors import InputError
-from ..geometry.alignment import CONFIDENT
-from ..geometry.warp import Warp
-from ..gram.job import GramJob, RegionPlan
 from ..gram.transfer import transfer_texture
-from ..imaging.regions import Regions
-from ..imaging.tensors import digest, to_tensor
 from ..runtime.device import memory_guard
 from ..runtime.progress import Progress, finish
-from ..segmentation.mask_files import load_regions
-from ..settings import AlignSettings, TextureSettings, WarpSettings, completed, refuse_unknown
-from ..storage.images import Picture, Size, fit_size, load_image, load_reduced, same_shape
-from ..storage.metadata import KEY, recipe_text
-from .aligning import WORKING_SIDE, Reduced, adjust, align_reduced, choose, notes_on
-from .canvas import lay_out
-from .painting_plan import UserRegions, plan_automatically, plan_user_regions
+from ..storage.images import Picture, fit_size, resized, same_shape
+from .gram_plan import plan_gram
+from .recipe import Recipe
+from .region_plan import plan_regions
+from .request import PaintRequest
+from .reshaping import Reshaped, reshape
 
-SETTING_GROUPS = (AlignSettings, WarpSettings, TextureSettings)
+# Each renderer plans a job on the CPU, and then runs it. A job has `start`, `steps` and `cost`.
+RENDERERS: dict[str, tuple[Callable[..., Any], Callable[[Any], Iterator[Progress]]]] = {
+    "gram": (plan_gram, transfer_texture),
+}
 
 
 @dataclass(frozen=True)
 class Painting:
-    """Everything that the optimisation needs. It pickles, so it can be prepared here and painted on a shared GPU."""
+    """A planned request. It pickles, so it can be prepared here and painted on a shared GPU."""
 
-    job: GramJob
-    warp: Warp
-    before: Image.Image  # The warped photo
+    jobs: tuple[Any, ...]  # The last gives the result; each before it gives the next one's start.
+    reshaped: Reshaped
     notes: tuple[str, ...]
-    recipe: str
+    recipe: Recipe
 
 
 def stylize(content: Picture, style: Picture, **options: Any) -> Image.Image:
     """Reshape and repaint `content` like `style`.
 
-    geometry: the picture whose shape and frame the result takes, if not `style`.
+    geometry: the picture whose shape the result takes, if not `style`.
     warp: "tps", "affine", "none", or a Warp.
     regions, style_regions: masks of the content and the style; regions of one name share a style.
     region_styles: a style picture of its own for some regions, or None to leave one as photographed.
     start: an earlier result to refine, or to enlarge to `size`.
-    Also any field of AlignSettings, WarpSettings or TextureSettings, such as alpha, beta, levels, size and seed.
+    recipe: an earlier result to repeat, or to take the settings from. Other keywords override it.
+    weights: a folder of regressors from `geostyle train warp`.
+    Also any field of PaintSettings, such as alpha, beta, levels, size and seed.
     """
     last = finish(stylize_steps(content, style, **options))
     for note in last.notes:
@@ -58,112 +55,47 @@ def stylize(content: Picture, style: Picture, **options: Any) -> Image.Image:
 
 def stylize_steps(content: Picture, style: Picture, **options: Any) -> Iterator[Progress]:
     """As `stylize`, step by step. Closing the generator stops the job."""
-    yield from paint(prepare(content, style, **options))
+    yield from paint(prepare(*paint_request(content=content, style=style, **options)))
+
+
+def paint_request(recipe: Picture | None = None, **options: Any) -> tuple[PaintRequest, list[str]]:
+    return (PaintRequest.build(**options), []) if recipe is None else Recipe.read(recipe).restore(**options)
+
+
+def prepare(request: PaintRequest, notes: list[str] | None = None) -> Painting:
+    jobs, start = [], request.start
+    for settings in (*request.earlier, request.settings):
+        stage = request.model_copy(update={"settings": settings})
+        reshaped, style_side = reshape(stage, settings.size), round(1.5 * settings.size * settings.stroke_scale)
+        with memory_guard():
+            style, plan, region_notes = request.style.at(style_side), None, list[str]()
+            if reshaped.regions:
+                plan, region_notes = plan_regions(stage, reshaped.regions, style, style_side)
+            job = RENDERERS["gram"][0](stage, reshaped, style, plan)
+        jobs.append(replace(job, start=start and _fitted(start, reshaped.image)))
+        start = reshaped.image  # Stands in, for its size, until the job has run.
+    return Painting(tuple(jobs), reshaped, (*(notes or ()), *reshaped.notes, *region_notes), Recipe.of(request))
 
 
 def paint(painting: Painting) -> Iterator[Progress]:
-    def draw(progress: Progress) -> Image.Image:
-        image = progress.image
-        image.info[KEY] = painting.recipe
-        return image
+    """The last record's image is the result. Every image carries the recipe."""
+    total, done, start = sum(job.cost for job in painting.jobs), 0.0, None
 
-    for progress in transfer_texture(painting.job):
-        yield replace(progress, draw=partial(draw, progress), notes=painting.notes)
+    def draw(progress: Progress, finished: bool) -> Image.Image:
+        return painting.recipe.stamp(resized(progress.image, painting.reshaped.image.size), finished)
 
-
-def prepare(
-    content: Picture,
-    style: Picture,
-    *,
-    geometry: Picture | None = None,
-    warp: str | Warp = WarpSettings.warp,
-    regions: Regions | Picture | None = None,
-    style_regions: Regions | Picture | None = None,
-    region_styles: Mapping[str, Picture | None] | None = None,
-    start: Picture | None = None,
-    **settings: Any,
-) -> Painting:
-    """Everything in `stylize` but the optimisation."""
-    refuse_unknown(settings, *SETTING_GROUPS)
-    settings = settings if isinstance(warp, Warp) else settings | {"warp": warp}
-    aligning, shaping = AlignSettings.taken_from(settings), WarpSettings.taken_from(settings)
-    texture = TextureSettings.taken_from(settings)
-    style_side = max(WORKING_SIDE, round(1.5 * texture.size * texture.stroke_scale))
-    photo, artwork = load_reduced(content, WORKING_SIDE), load_reduced(style, WORKING_SIDE)
-    shape = artwork if geometry is None else load_reduced(geometry, WORKING_SIDE)
-    user_regions = _user_regions(regions, style_regions, region_styles, photo[1], artwork[1], style_side)
-    with memory_guard():
-        chosen, trusted, notes = _choose_warp(warp, photo, shape, aligning, shaping)
-        size = fit_size(chosen.frame_size, texture.size)
-        before = chosen.apply(content if chosen.source_side(size) > WORKING_SIDE else photo[0], texture.size)
-        style_image = artwork[0] if style_side == WORKING_SIDE else load_image(style, max_side=style_side)
-        on_style = trusted and digest(shape[0]) == digest(artwork[0])
-        by_parts = not user_regions and texture.match_parts and (on_style or _related(photo, artwork))
-        stand_in = shape[0] if trusted and shaping.borrow_surround else None
-        canvas = lay_out(before, chosen, artwork[0], stand_in, by_parts)
-        plan: RegionPlan | None
-        if user_regions:
-            labels = torch.from_numpy(user_regions.photo.labels)
-            labels = chosen.apply_labels(labels, fit_size(size, min(max(size), 2 * WORKING_SIDE)))
-            plan, region_notes = plan_user_regions(user_regions, labels, style_image)
-        else:
-            plan, region_notes = plan_automatically(canvas, style_image, by_parts, on_style), []
-        start_image = _start(start, size)
-        job = GramJob(
-            to_tensor(before), style_image, texture, plan, canvas.content_weight, canvas.surround, start_image
-        )
-    recipe = completed(settings, *SETTING_GROUPS)
-    given = {"warp": warp.to_dict()} if isinstance(warp, Warp) else {}
-    return Painting(job, chosen, before, (*notes, *region_notes), recipe_text(recipe, **given))
+    for job in painting.jobs:
+        job = replace(job, start=resized(start, job.start.size)) if start else job
+        for progress in RENDERERS["gram"][1](job):
+            fraction = (done + progress.fraction * job.cost) / total
+            left = progress.seconds_left * (1 - fraction) * total / max(1e-9, (1 - progress.fraction) * job.cost)
+            yield Progress(fraction, left, progress.stage, partial(draw, progress, fraction == 1), painting.notes)
+        done, start = done + job.cost, progress.image
 
 
-def _choose_warp(
-    warp: str | Warp, photo: Reduced, shape: Reduced, aligning: AlignSettings, shaping: WarpSettings
-) -> tuple[Warp, bool, tuple[str, ...]]:
-    """The warp, whether it can be trusted to lay the subject on the shape picture's, and notes for the user."""
-    if isinstance(warp, Warp):
-        warp.check_fits(photo[1])
-        lands = not shaping.keep_framing and same_shape(warp.frame_size, shape[1]) and _related(photo, shape)
-        return adjust(warp, shaping), lands, ()
-    if shaping.warp == "none":
-        return Warp.covering(photo[1], photo[1]), False, ()
-    alignment = align_reduced(photo, shape, aligning)
-    lands = not shaping.keep_framing and aligning.method == "match" and alignment.confidence >= CONFIDENT
-    return choose(alignment, shaping), lands, notes_on(alignment, shaping)
-
-
-def _related(photo: Reduced, artwork: Reduced) -> bool:
-    return align_reduced(photo, artwork, AlignSettings()).confidence >= CONFIDENT
-
-
-def _start(start: Picture | None, size: Size) -> Image.Image | None:
-    if start is None:
-        return None
-    image = load_image(start, max_side=max(size))
-    if not same_shape(image.size, size):
+def _fitted(start: Image.Image, frame: Image.Image) -> Image.Image:
+    if not same_shape(start.size, frame.size):
         raise InputError(
             "The picture to carry on from has another shape than this result. Use the same pictures and warp."
         )
-    return image
-
-
-def _user_regions(
-    regions: Regions | Picture | None,
-    style_regions: Regions | Picture | None,
-    styles: Mapping[str, Picture | None] | None,
-    photo_size: Size,
-    artwork_size: Size,
-    side: int,
-) -> UserRegions | None:
-    if regions is None:
-        if style_regions is not None or styles:
-            raise InputError("Styles by region need a mask of the photo as well.")
-        return None
-    photo, artwork = load_regions(regions), None if style_regions is None else load_regions(style_regions)
-    photo.check_fits(photo_size, "photo")
-    if artwork:
-        artwork.check_fits(artwork_size, "artwork")
-    loaded = {
-        name: None if style is None else load_image(style, max_side=side) for name, style in (styles or {}).items()
-    }
-    return UserRegions(photo, artwork, loaded)
+    return resized(start, fit_size(start.size, min(max(start.size), max(frame.size))))

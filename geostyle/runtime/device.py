@@ -27,7 +27,7 @@ def fast_dtype(device: torch.device) -> torch.dtype:
         native = torch.cuda.get_device_capability(device)[0] >= 8
     else:
         # Older releases of torch have no public way to ask. The last check honours ATEN_CPU_CAPABILITY.
-        features = getattr(torch.cpu, "get_capabilities", dict)() if device.type == "cpu" else {}
+        features: dict = getattr(torch.cpu, "get_capabilities", dict)() if device.type == "cpu" else {}
         native = features.get("avx512_bf16", False) and torch.backends.cpu.get_cpu_capability() == "AVX512"
     return torch.bfloat16 if native else torch.float32
 

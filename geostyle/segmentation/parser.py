@@ -1,6 +1,5 @@
 """The portrait parser: a small head on frozen DINOv2 that gives the twelve regions."""
 
-from functools import cache
 from pathlib import Path
 
 import numpy as np
@@ -11,7 +10,6 @@ from scipy import ndimage
 from torch import Tensor, nn
 
 from ..backbones.dino import PATCH, WIDTH, load_dino, patch_size_for
-from ..errors import NoFaceError
 from ..imaging.regions import PORTRAIT_NAMES
 from ..imaging.tensors import blur, resize, to_tensor
 from ..runtime.device import CPU, fast_precision
@@ -22,7 +20,6 @@ from .edges import drop_specks, snap_to_edges
 BLOCKS = (4, 8, 12)
 CELL = 8  # Output pixels a patch
 PATCHES = 1024
-LABEL_SIDE = 1024
 CLOSER_LOOKS, FAINTEST_FACE = 2, 1e-4
 FEATURES = [PORTRAIT_NAMES.index(name) for name in ("nose", "glasses", "eye", "brows", "lips")]
 Box = tuple[int, int, int, int]
@@ -64,13 +61,12 @@ def parser_inputs(pixels: Tensor, device: torch.device) -> tuple[Tensor, Tensor]
     return features, resize(pixels, (pixels.shape[3] // PATCH * CELL, pixels.shape[2] // PATCH * CELL), "bilinear")
 
 
-@cache
 def load_parser(path: Path) -> Parser:
-    return load_network(path, "parser", lambda _: Parser()).to(CPU, memory_format=torch.channels_last)  # type: ignore[call-overload]
+    return load_network(path, "parser", lambda _: Parser())
 
 
-def parse_portrait(image: Image.Image, parser: Parser) -> np.ndarray:
-    """Labels at the picture's size. A first look finds the head; closer looks confirm it and draw its features."""
+def parse_portrait(image: Image.Image, parser: Parser) -> np.ndarray | None:
+    """Labels at the picture's size, if it has a face. A first look finds the head; closer looks draw its features."""
     latest, box = _scores(image, parser), (0, 0, *image.size)
     scores = resize(latest, image.size, "bilinear")
     for _ in range(CLOSER_LOOKS):
@@ -80,7 +76,7 @@ def parse_portrait(image: Image.Image, parser: Parser) -> np.ndarray:
         latest, box = _scores(image.crop(closer), parser), closer
         _blend_in(scores, latest, box)
     if (latest[0, FEATURES].amax((1, 2)) > 0.8).sum() < 2:
-        raise NoFaceError("No face was found in this picture. Paint its regions, or give a mask.")
+        return None
     scores = blur(scores, max(0.5, (box[2] - box[0]) / 400))
     # Only the silhouette is snapped: inside the face, colour edges are as often shadows as borders.
     background = snap_to_edges(scores[:, :1], to_tensor(image), max(image.size) / 300)[0, 0].numpy()

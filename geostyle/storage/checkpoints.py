@@ -1,10 +1,14 @@
 """The project's own weights: safetensors with a format version and the training settings, loaded strictly."""
 
+import hashlib
 import json
 from collections.abc import Callable
 from pathlib import Path
+from threading import Lock
 from typing import Any, TypeVar
 
+import torch
+from cachetools import LRUCache, cached
 from safetensors import SafetensorError, safe_open
 from safetensors.torch import save
 from torch import nn
@@ -28,10 +32,17 @@ def save_network(network: nn.Module, path: FilePath, kind: str, settings: dict[s
         scratch.write_bytes(save(tensors, metadata=header | {"settings": json.dumps(settings)}))
 
 
-def load_network(path: FilePath, kind: str, build: Callable[[dict[str, Any]], Network]) -> Network:
+def file_digest(path: FilePath) -> str:
+    with open_input(path, MAX_BYTES) as file:
+        return hashlib.sha256(file.read()).hexdigest()
+
+
+@cached(LRUCache(12), key=lambda path, kind, build, device="cpu": (file_digest(path), kind, str(device)), lock=Lock())
+def load_network(
+    path: FilePath, kind: str, build: Callable[[dict[str, Any]], Network], device: torch.device | str = "cpu"
+) -> Network:
     """Build a network from the file's settings and fill it, frozen. Refuses a damaged or foreign file."""
     name = Path(path).name
-    open_input(path, MAX_BYTES).close()
     try:
         with safe_open(path, "pt") as file:
             header = file.metadata()
@@ -47,4 +58,4 @@ def load_network(path: FilePath, kind: str, build: Callable[[dict[str, Any]], Ne
         raise InputError(f"{name} is damaged: its contents do not fit a geostyle {kind}.") from error
     if not all(tensor.isfinite().all() for tensor in tensors.values()):
         raise InputError(f"{name} is damaged: some of its weights are not numbers.")
-    return network.eval().requires_grad_(False)
+    return network.to(device, memory_format=torch.channels_last).eval().requires_grad_(False)  # type: ignore[call-overload]

@@ -56,12 +56,12 @@ def replacing(path: FilePath) -> Iterator[Path]:
 
 
 def check_format(header: Any, kind: str, version: int, name: str) -> None:
-    """Check the `format` and `version` entries that every geostyle file carries."""
+    """Check the `format` and `version` entries that every geostyle file carries. `version` is the newest."""
     if not isinstance(header, dict) or header.get("format") != f"geostyle-{kind}":
         raise InputError(f"{name} is not a geostyle {kind} file.")
-    if str(header.get("version")) != str(version):
+    if str(header.get("version")) not in map(str, range(1, version + 1)):
         raise InputError(
-            f"{name} has {kind} format version {header.get('version')}, and this geostyle reads version {version}. "
+            f"{name} has {kind} format version {header.get('version')}, and this geostyle reads up to {version}. "
             "Upgrade geostyle to open it."
         )
 

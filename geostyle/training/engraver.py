@@ -4,7 +4,6 @@ import logging
 import re
 import shutil
 from collections.abc import Iterator
-from dataclasses import asdict
 from pathlib import Path
 
 import torch
@@ -87,7 +86,7 @@ def train_engraver(
         rate=1.5e-3,
         resume=folder / "state.safetensors",
     )
-    save_network(network, output, "engraver", asdict(settings) | {"hands": network.hands, "photos": len(sheets)})
+    save_network(network, output, "engraver", dict(settings) | {"hands": network.hands, "photos": len(sheets)})
     shutil.rmtree(folder)
 
 

@@ -3,7 +3,6 @@
 import random
 import shutil
 from collections.abc import Iterator
-from dataclasses import asdict
 
 import numpy as np
 import torch
@@ -73,7 +72,7 @@ def train_parser(
         decay=0.05,
         resume=folder / f"state-{settings.steps}.safetensors",
     )
-    save_network(parser, output, "parser", asdict(settings) | {"portraits": len(learners)})
+    save_network(parser, output, "parser", dict(settings) | {"portraits": len(learners)})
     shutil.rmtree(folder)
 
 

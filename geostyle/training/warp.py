@@ -2,7 +2,6 @@
 
 import shutil
 from collections.abc import Iterator
-from dataclasses import asdict
 from pathlib import Path
 
 import torch
@@ -79,7 +78,7 @@ def train_regressor(views: Views, target: Path, settings: WarpTraining, resume: 
         decay=0.1,
         resume=resume,
     )
-    save_network(network, target, f"{kind}-regressor", asdict(settings) | {"kind": kind, "photos": len(views.features)})
+    save_network(network, target, f"{kind}-regressor", dict(settings) | {"kind": kind, "photos": len(views.features)})
 
 
 def _turned(content: Tensor, geometry: Tensor, truth: Tensor) -> tuple[Tensor, Tensor, Tensor]:

@@ -1,29 +1,29 @@
 """The named endpoints. Pictures arrive only as uploads; settings are checked by name, so none is a path."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import asdict
 from typing import Any
 
 import gradio as gr
 
 from ..errors import InputError
-from ..pipeline import aligning, engraving, segmenting
-from ..pipeline.stylizing import SETTING_GROUPS
+from ..pipeline import engraving, segmenting
+from ..pipeline.request import PaintRequest, Request
+from ..pipeline.reshaping import reshape
 from ..runtime.device import CPU
-from ..settings import AlignSettings, EngraveSettings, PrintSettings, Settings, WarpSettings, completed, refuse_unknown
+from ..settings import LARGEST_PAINTING, EngraveSettings, PaintSettings, PrintSettings, Settings, WarpSettings
 from ..storage.metadata import save_result
-from .hosting import HEAVY, LIGHT, check_size, download_path, limits, paint_frames
-from .stylize_tab import prepare_within_limits
+from .hosting import HEAVY, LIGHT, check_size, download_path, limits, paint_frames, prepare_within_limits
 from .widgets import as_listener
 
-LARGEST_WARP = 4096
+
+class EngraveAndPrint(EngraveSettings, PrintSettings):
+    pass
 
 
-def _checked(settings: Any, *groups: type[Settings]) -> dict[str, Any]:
+def _checked(settings: Any, group: type[Settings]) -> dict[str, Any]:
     if not isinstance(settings := settings or {}, dict):
         raise InputError("settings must be an object of names and values.")
-    refuse_unknown(settings, *groups)
-    return completed(settings, *groups)
+    return group(**settings).model_dump(exclude_unset=True)
 
 
 def _given(*paths: str | None) -> None:
@@ -34,20 +34,18 @@ def _given(*paths: str | None) -> None:
 def warp(content: str, geometry: str, settings: Any = None) -> tuple[str, str]:
     """Reshape `content` like `geometry`. Returns the picture and the warp's JSON file."""
     _given(content, geometry)
-    settings = _checked(settings, AlignSettings, WarpSettings)
-    alignment = aligning.align(content, geometry, **asdict(AlignSettings.taken_from(settings)))
-    chosen = aligning.choose(alignment, WarpSettings.taken_from(settings))
-    picture, file = download_path("warped.png"), download_path("warp.json")
-    save_result(chosen.apply(content, min(max(chosen.frame_size), LARGEST_WARP, limits().max_size)), picture)
-    chosen.save(file)
+    request = Request.build(content=content, geometry=geometry, **_checked(settings, WarpSettings))
+    reshaped = reshape(request, largest=min(LARGEST_PAINTING, limits().max_size))
+    save_result(reshaped.image, picture := download_path("warped.png"))
+    reshaped.warp.save(file := download_path("warp.json"))
     return str(picture), str(file)
 
 
 def stylize(content: str, style: str, geometry: str | None = None, settings: Any = None) -> Iterator[Any]:
     """Reshape and repaint `content` like `style`, or in the shape of `geometry`. Returns a PNG."""
     _given(content, style)
-    pictures = {"content": content, "style": style, "geometry": geometry}
-    for frame in paint_frames(prepare_within_limits(_checked(settings, *SETTING_GROUPS) | pictures)):
+    request = PaintRequest.build(content=content, style=style, geometry=geometry, **_checked(settings, PaintSettings))
+    for frame in paint_frames(prepare_within_limits(request)):
         if frame.fraction == 1 and frame.image:
             save_result(frame.image, path := download_path("stylized.png"))
             yield str(path)
@@ -63,14 +61,14 @@ def segment(image: str) -> str:
 
 
 def engrave(image: str, mask: str | None = None, settings: Any = None, file_type: str = "png") -> str:
-    """Engrave a portrait. Returns a PNG, TIFF or SVG."""
+    """Engrave a picture. Returns a PNG, TIFF or SVG."""
     _given(image)
-    settings = _checked(settings, EngraveSettings, PrintSettings)
+    settings = _checked(settings, EngraveAndPrint)
     printing = PrintSettings.taken_from(settings)
     engraver = engraving.open_engraver("guided", CPU)
-    result = engraving.engrave(image, mask, engraver=engraver, **asdict(EngraveSettings.taken_from(settings)))
+    result = engraving.engrave(image, mask, engraver=engraver, **dict(EngraveSettings.taken_from(settings)))
     check_size(max(result.print_size(printing)))
-    result.save(path := download_path(f"engraved.{file_type}"), **asdict(printing))
+    result.save(path := download_path(f"engraved.{file_type}"), **dict(printing))
     return str(path)
 
 

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import asdict, replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -10,12 +9,11 @@ from typing import Any
 import gradio as gr
 import numpy as np
 
-from ..errors import NoFaceError
 from ..imaging.regions import PORTRAIT_NAMES, Regions
 from ..intaglio.engraving import Engraving
 from ..intaglio.network import Engraver
 from ..pipeline.engraving import engrave, open_engraver
-from ..pipeline.segmenting import segment
+from ..pipeline.segmenting import portrait_regions
 from ..runtime.device import CPU
 from ..settings import Cut, EngraveSettings, PrintSettings
 from ..storage.images import fit_size
@@ -100,15 +98,11 @@ class EngraveTab:
 
     def _open(self, upload: Upload) -> Iterator[tuple[Any, Any]]:
         yield gr.skip(), status_line("Finding the regions…")
-        try:
-            regions = segment(upload.image)
-        except NoFaceError:
-            regions = None
-        yield self.painter.opened(upload, regions), status_line("Engraving…")
+        yield self.painter.opened(upload, portrait_regions(upload)), status_line("Engraving…")
 
     def _edit(self, values: Values) -> Cuts:
         """Only what the visitor changed is kept for a region. The rest follows the settings for every region."""
-        cuts, region, chosen = values[self.cuts], values[self.region], asdict(Cut(**self.cut_controls.read(values)))
+        cuts, region, chosen = values[self.cuts], values[self.region], dict(Cut(**self.cut_controls.read(values)))
         before = self._shown_cut(values)
         changed = {name: value for name, value in chosen.items() if value != before[name]}
         if not changed:
@@ -122,7 +116,7 @@ class EngraveTab:
     def _shown_cut(self, values: Values) -> dict[str, Any]:
         cut = _cut_of(values[self.cuts], values[self.region], self._regions(values))
         hands = self._engraver(values).hands
-        return asdict(cut) | {"hand": cut.hand if cut.hand in hands else hands[0]}
+        return dict(cut) | {"hand": cut.hand if cut.hand in hands else hands[0]}
 
     def _show_cut(self, values: Values) -> Values:
         return {self.cut_controls[name]: value for name, value in self._shown_cut(values).items()}
@@ -137,14 +131,12 @@ class EngraveTab:
         upload = needed(values[self.slot.state])
         painted = self._regions(values)
         regions = painted or Regions(np.zeros(upload.image.size[::-1], np.uint8))
-        settings = asdict(EngraveSettings.taken_from(self.controls.read(values))) | overrides
+        settings = dict(EngraveSettings.taken_from(self.controls.read(values))) | overrides
         settings |= {name: _css_colour(settings[name]) for name in ("ink", "paper")}
         engraver = engraver or self._engraver(values)
         cuts = {name: _cut_of(values[self.cuts], name, painted) for name in regions.names}
-        cuts = {name: cut if cut.hand in engraver.hands else replace(cut, hand="") for name, cut in cuts.items()}
-        return engrave(
-            upload.path if settings["close_up"] else upload.image, regions, engraver=engraver, cuts=cuts, **settings
-        )
+        cuts = {name: cut if cut.hand in engraver.hands else cut.changed(hand="") for name, cut in cuts.items()}
+        return engrave(upload, regions, engraver=engraver, cuts=cuts, **settings)
 
     def _draw(self, values: Values) -> Iterator[tuple[Any, Any]]:
         if not painter_shows(values[self.painter.canvas], values[self.slot.state]):
@@ -173,7 +165,7 @@ class EngraveTab:
         engraving, printing = self._engrave(values, binary=binary), PrintSettings.taken_from(self.controls.read(values))
         check_size(max(engraving.print_size(printing)))
         path = download_path(f"{values[self.slot.state].file.stem[:80]}_engraved{suffix}")
-        engraving.save(path, **asdict(printing))
+        engraving.save(path, **dict(printing))
         return path
 
     @staticmethod

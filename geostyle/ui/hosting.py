@@ -17,8 +17,9 @@ from gradio.utils import get_upload_folder
 from PIL import Image
 
 from ..errors import GeostyleError, InputError
-from ..gram.schedule import seconds_per_cost, total_cost
-from ..pipeline.stylizing import Painting, paint
+from ..gram.schedule import seconds_per_cost
+from ..pipeline.request import PaintRequest
+from ..pipeline.stylizing import Painting, paint, prepare
 from ..runtime.device import best_device
 from ..settings import HostLimits, TextureSettings
 
@@ -37,9 +38,8 @@ PREVIEW_SECONDS, PREVIEW_SHARE = 1.25, 0.03
 
 
 def limits() -> HostLimits:
-    given = {name: os.environ.get(f"GEOSTYLE_{name.upper()}") for name in HostLimits.specs()}
-    parsed: dict[str, Any] = {name: int(text) if text.isdigit() else text for name, text in given.items() if text}
-    return HostLimits(**parsed)
+    given: dict[str, Any] = {name: os.environ.get(f"GEOSTYLE_{name.upper()}") for name in HostLimits.specs()}
+    return HostLimits(**{name: text for name, text in given.items() if text})
 
 
 def check_size(side: float) -> None:
@@ -47,9 +47,12 @@ def check_size(side: float) -> None:
         raise InputError(f"This host allows results of up to {limits().max_size} px. Choose a smaller size.")
 
 
-def check_steps(painting: Painting) -> None:
-    if sum(level.steps for level in painting.job.levels) > limits().max_steps:
+def prepare_within_limits(request: PaintRequest) -> Painting:
+    check_size(max(settings.size for settings in (*request.earlier, request.settings)))
+    painting = prepare(request)
+    if sum(job.steps for job in painting.jobs) > limits().max_steps:
         raise InputError(f"This host allows {limits().max_steps} steps. Choose a lower quality or fewer levels.")
+    return painting
 
 
 @dataclass(frozen=True)
@@ -64,11 +67,11 @@ class Frame:
 def expected_pace() -> float:
     """Seconds for a unit of cost. A shared GPU cannot be timed outside a job."""
     device = best_device()
-    return GPU_SECONDS_PER_COST if device.type == "cuda" else seconds_per_cost(TextureSettings.backbone, device)
+    return GPU_SECONDS_PER_COST if device.type == "cuda" else seconds_per_cost(TextureSettings().backbone, device)
 
 
 def gpu_seconds(painting: Painting) -> int:
-    return round(6 + total_cost(painting.job.levels) * GPU_SECONDS_PER_COST)
+    return round(6 + sum(job.cost for job in painting.jobs) * GPU_SECONDS_PER_COST)
 
 
 @spaces.GPU(duration=gpu_seconds)

@@ -42,8 +42,6 @@ def build(examples: Path | None = None) -> gr.Blocks:
             EngraveTab()
         add_endpoints()
     page.queue(max_size=limits().max_queue, api_open=False)
-    # Gradio looks for work a thousand times a second, and each look holds up every thread of a painting.
-    page._queue.sleep_when_free, page._queue.progress_update_sleep_when_free = 0.02, 0.5
     return page
 
 
@@ -53,7 +51,7 @@ def launch(examples: Path | None = None, **options: Any) -> gr.Blocks:
     # Loaded now, so that a first download shows its progress in the terminal and ZeroGPU sees the GPU's weights.
     # If that fails, the page still opens, and the first job explains why.
     with contextlib.suppress(ModelError):
-        load_vgg(TextureSettings.backbone, best_device())
+        load_vgg(TextureSettings().backbone, best_device())
         load_dino(CPU)
         expected_pace()  # Timed while nothing else runs.
     page = build(examples)

@@ -85,7 +85,7 @@ class Painter:
 
     @staticmethod
     def _segment(upload: Upload | None) -> dict[str, Any]:
-        return painter_value(upload := needed(upload), segment(upload.image))
+        return painter_value(upload := needed(upload), segment(upload))
 
     @staticmethod
     def _load(upload: Upload | None, path: str) -> dict[str, Any]:
@@ -102,22 +102,23 @@ class Painter:
     @staticmethod
     def _help(upload: Upload | None, event: gr.EventData) -> dict[str, Any]:
         """Answers clicks with a selection and scribbles with regions. With neither, it gets ready for clicks."""
-        request, upload = event._data if isinstance(event._data, dict) else {}, needed(upload)
+        request = {name: getattr(event, name, None) for name in ("id", "scribbles", "clicks")}
+        upload = needed(upload)
         runs = None
-        if "scribbles" in request:
+        if request["scribbles"] is not None:
             marks = decode_runs(request["scribbles"], upload).astype(int)
             marks[marks >= MAX_REGIONS] = -1
             if marks.max() < 1:
                 raise InputError("Scribble inside each region first, then grow.")
             runs = encode_runs(grow_scribbles(upload.image, marks))
-        elif request.get("clicks"):
+        elif request["clicks"]:
             clicks = checked_rows(request["clicks"], 3, MAX_CLICKS)
             runs = encode_runs(
                 select_object(upload.image, torch.from_numpy(clicks[:, :2] * 2 - 1), torch.from_numpy(clicks[:, 2] > 0))
             )
         else:
             embed(upload.image)
-        return gr.update(answer={"id": request.get("id"), "runs": runs})
+        return gr.update(answer={"id": request["id"], "runs": runs})
 
 
 def checked_rows(rows: Any, columns: int, most: int) -> np.ndarray:

@@ -5,7 +5,7 @@ import time
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import gradio as gr
 from PIL import Image
@@ -14,21 +14,21 @@ from ..errors import InputError
 from ..geometry.warp import Warp
 from ..gram.schedule import plan_levels, total_cost
 from ..pipeline.aligning import save_morph
-from ..pipeline.stylizing import SETTING_GROUPS, Painting, prepare
+from ..pipeline.recipe import Recipe
+from ..pipeline.request import PaintRequest
 from ..runtime.progress import finish, rough_duration
-from ..settings import LARGEST_PAINTING, TextureSettings, completed
-from ..storage.metadata import read_recipe, save_result
+from ..settings import LARGEST_PAINTING, TextureSettings
+from ..storage.metadata import save_result
 from .examples import Example
 from .hosting import (
     HEAVY,
     LATEST,
     LIGHT,
-    check_size,
-    check_steps,
     download_path,
     expected_pace,
     limits,
     paint_frames,
+    prepare_within_limits,
 )
 from .pictures_panel import PicturesPanel
 from .regions_panel import RegionsPanel
@@ -41,14 +41,13 @@ SHOWN_SIDE, COMPARE_SIDE = 1400, 288
 @dataclass(frozen=True)
 class Result:
     image: Image.Image
-    photo: Upload
     warp: Warp
-    arguments: dict[str, Any]  # Those given to `prepare`, so that carrying on does not depend on the controls.
+    request: PaintRequest
 
 
 class StylizeTab:
     def __init__(self, examples: list[Example]) -> None:
-        self.controls, self.result = Controls(), gr.State(None)
+        self.controls, self.result, self.restored = Controls(), gr.State(None), gr.State(None)
         with gr.Row():
             with gr.Column(scale=2, min_width=320):
                 self.pictures = PicturesPanel(examples)
@@ -63,7 +62,7 @@ class StylizeTab:
                         TextureSettings, "size", "stroke_scale", "keep_colours", "match_parts", "seed", "backbone"
                     )
                     self.recipe = gr.File(
-                        label="Drop an earlier result here to restore its settings", height=130, elem_id="recipe"
+                        label="Drop an earlier result here to repeat it", height=130, elem_id="recipe"
                     )
             with gr.Column(scale=3, min_width=320):
                 self.warps = WarpPanel(self.pictures, self.controls)
@@ -88,7 +87,7 @@ class StylizeTab:
         self._wire()
 
     def _wire(self) -> None:
-        inputs = {*self.warps.inputs, *self.regions.inputs, *self.controls.values()}
+        inputs = {*self.warps.inputs, *self.regions.inputs, *self.controls.values(), self.restored}
         outputs = [self.status, self.slider, self.result, self.result_area]
         # Said in the browser at once, since the job may have to queue. Listeners of one click start in this order.
         waiting = _status_script("waiting.js", STATUS=status_line("Waiting for the painter to be free…", 0))
@@ -121,45 +120,42 @@ class StylizeTab:
         )
         self.download.on_click(_save_png, self.result)
         self.morph.on_click(_save_morph, self.result)
-        restored = [*self.controls.values(), *self.warps.outputs]
-        self.recipe.upload(as_listener(self._restore), self.warps.shown | {self.recipe}, restored, **LIGHT)
+        restored = [*self.controls.values(), *self.warps.outputs, *self.regions.inputs, self.regions.summary]
+        restored += [self.restored, self.status, self.recipe]
+        self.recipe.upload(as_listener(self._restore), inputs | self.warps.shown | {self.recipe}, restored, **LIGHT)
 
     def _expect(self, values: Values) -> str:
         settings = TextureSettings.taken_from(self.controls.read(values))
         cost = total_cost(plan_levels((settings.size, settings.size * 4 // 5), settings))
         return f"<p class='aside'>Painting will take {rough_duration(cost * expected_pace())}.</p>"
 
-    def _arguments(self, values: Values, **overrides: Any) -> dict[str, Any]:
-        photo, shape = self.pictures.photo_and_shape(values)
-        style = self.pictures.need(self.pictures.style, values)
-        arguments = self.controls.read(values) | self.regions.options(values) | overrides
-        if (alignment := self.warps.by_hand(values)) and arguments["warp"] != "none":
-            arguments["warp"] = alignment.tps if arguments["warp"] == "tps" else alignment.affine
-        return arguments | {
-            "content": photo.path,
-            "style": style.path,
-            "geometry": None if shape is style else shape.path,
-        }
+    def _pictures(self, values: Values) -> dict[str, Any]:
+        (content, shape), style = self.pictures.photo_and_shape(values), self.pictures.need(self.pictures.style, values)
+        return {"content": content, "style": style, "geometry": None if shape is style else shape}
+
+    def _request(self, values: Values, **changes: Any) -> PaintRequest:
+        options = self._pictures(values) | self.controls.read(values) | self.regions.options(values) | changes
+        request = PaintRequest.build(own_warp=self.warps.by_hand(values), **options)
+        return values[self.restored].resume(request) if values[self.restored] else request
 
     def _paint(self, values: Values) -> Iterator[Values]:
-        yield from self._stream(self.pictures.need(self.pictures.photo, values), self._arguments(values))
+        yield from self._stream(self._request(values))
 
     def _refine(self, result: Result | None) -> Iterator[Values]:
         result = _needed(result)
-        yield from self._stream(result.photo, result.arguments | {"start": result.image})
+        yield from self._stream(result.request.carrying_on(result.image))
 
     def _enlarge(self, result: Result | None) -> Iterator[Values]:
         result, largest = _needed(result), min(limits().max_size, LARGEST_PAINTING)
         if max(result.image.size) >= largest:
             raise InputError(f"This result already has the largest size, {largest} px.")
-        size = min(largest, 2 * max(result.image.size))
-        yield from self._stream(result.photo, result.arguments | {"start": result.image, "size": size})
+        yield from self._stream(result.request.carrying_on(result.image, size=min(largest, 2 * max(result.image.size))))
 
-    def _stream(self, photo: Upload, arguments: dict[str, Any]) -> Iterator[Values]:
+    def _stream(self, request: PaintRequest) -> Iterator[Values]:
         began = time.perf_counter()
         yield {self.status: status_line("Shaping the photo…", 0)}
-        painting = prepare_within_limits(arguments)
-        before = shrunk(painting.before, SHOWN_SIDE)
+        painting = prepare_within_limits(request)
+        before = shrunk(painting.reshaped.image, SHOWN_SIDE)
         for number, frame in enumerate(paint_frames(painting)):
             text = frame.text
             if frame.fraction == 1 and frame.image:
@@ -169,7 +165,7 @@ class StylizeTab:
             }
             if frame.image:
                 updates[self.slider] = before, shrunk(frame.image, SHOWN_SIDE)
-                updates[self.result] = Result(frame.image, photo, painting.warp, arguments)
+                updates[self.result] = Result(frame.image, painting.reshaped.warp, request)
             if number == 0:  # Only once: the browser lays the whole area out again each time.
                 updates[self.result_area] = gr.update(visible=True)
             yield updates
@@ -180,29 +176,25 @@ class StylizeTab:
         for number, (kind, name) in enumerate((("none", "No warp"), ("affine", "Affine"), ("tps", "TPS"))):
             yield {self.status: status_line(f"Comparing: {name}…", number / 3)}
             size = min(COMPARE_SIDE, limits().max_size)
-            painting = prepare_within_limits(self._arguments(values, warp=kind, quality="draft", size=size))
-            painted = finish(paint_frames(painting)).image or painting.before
-            rows[0].append(figure(painting.before, name, size))
+            painting = prepare_within_limits(self._request(values, warp=kind, quality="draft", size=size))
+            painted = finish(paint_frames(painting)).image or painting.reshaped.image
+            rows[0].append(figure(painting.reshaped.image, name, size))
             rows[1].append(figure(painted, f"{name}, painted", size))
             cells = "".join("".join(row) + "<span></span>" * (2 - number) for row in rows)
             yield {self.comparison: f"<div class='strip large' style='--columns: 3'>{cells}</div>"}
         yield {self.status: status_line("Compared, as small drafts.")}
 
-    def _restore(self, values: Values) -> Values:
-        recipe = read_recipe(values[self.recipe])
-        settings = completed(recipe["settings"], *SETTING_GROUPS)
-        settings["size"] = min(settings["size"], limits().max_size)
-        updates = {self.controls[name]: value for name, value in settings.items()}
-        if "warp" in recipe:
-            updates |= self.warps.corrected(values | updates, Warp.from_dict(recipe["warp"]))
-        gr.Info("The settings are restored.")
-        return updates
-
-
-def prepare_within_limits(arguments: dict[str, Any]) -> Painting:
-    check_size(TextureSettings.taken_from(arguments).size)
-    check_steps(painting := prepare(**arguments))
-    return painting
+    def _restore(self, values: Values) -> Iterator[Values]:
+        yield {self.recipe: None}  # Emptied first, so that it can take the file again once a missing picture is in.
+        recipe, own = Recipe.read(values[self.recipe]), values[self.regions.styles]
+        styles = {name: style for name, style in own.items() if name in recipe.region_styles and style}
+        request, notes = recipe.restore(region_styles=styles, **self._pictures(values))
+        settings = request.settings.changed(size=min(request.settings.size, limits().max_size))
+        if settings != request.settings:
+            notes.append(f"This host allows results of up to {settings.size} px, so the size is smaller.")
+        updates = {self.controls[name]: value for name, value in settings}
+        updates |= self.warps.corrected(values | updates, request.own_warp) | self.regions.showing(request)
+        yield updates | {self.restored: recipe, self.status: status_line("Restored. Press Paint.", None, notes)}
 
 
 def _status_script(name: str, **statuses: str) -> str:
@@ -220,11 +212,12 @@ def _needed(result: Result | None) -> Result:
 
 def _save_png(result: Result | None) -> Path:
     result = _needed(result)
-    save_result(result.image, path := download_path(f"{result.photo.file.stem[:80]}_geostyle.png"))
+    name = cast(Upload, result.request.content).file.stem[:80]
+    save_result(result.image, path := download_path(f"{name}_geostyle.png"))
     return path
 
 
 def _save_morph(result: Result | None) -> Path:
     result = _needed(result)
-    save_morph(result.photo.image, result.warp, path := download_path("morph.gif"), result.image)
+    save_morph(result.request.content.image, result.warp, path := download_path("morph.gif"), result.image)
     return path

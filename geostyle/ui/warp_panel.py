@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import gradio as gr
 import numpy as np
@@ -10,14 +11,15 @@ from PIL import Image
 from ..errors import InputError
 from ..geometry.drawing import with_grid
 from ..geometry.points import MAX_PAIRS
-from ..geometry.warp import Alignment, Warp
-from ..pipeline.aligning import adjust, align_reduced, choose, notes_on
+from ..geometry.warp import Warp
+from ..pipeline.request import Request
+from ..pipeline.reshaping import correspondence, reshape
 from ..settings import AlignSettings, WarpSettings
-from ..storage.images import load_image, resized
+from ..storage.images import resized
 from .hosting import LATEST, LIGHT, download_path
 from .painter import checked_rows
 from .pictures_panel import PicturesPanel
-from .widgets import Controls, Saver, Values, as_listener, clickable, data_uri, figure, scripted, status_line
+from .widgets import Controls, Saver, Values, as_listener, clickable, data_uri, figure, scripted, shrunk, status_line
 
 PREVIEW_SIDE = 300
 WELCOME = (
@@ -31,8 +33,8 @@ class Correction:
     """A warp that the visitor loaded or dragged. It holds only while the pictures and the method stay the same."""
 
     made_for: tuple[object, ...]
-    base: Alignment  # What the handles started from
-    alignment: Alignment
+    base: Warp  # What the handles started from
+    warp: Warp
 
 
 class WarpPanel:
@@ -76,24 +78,24 @@ class WarpPanel:
         self.save.on_click(self._save, self.inputs)
         self.shown, self.outputs = shown, everything
 
-    def by_hand(self, values: Values) -> Alignment | None:
+    def by_hand(self, values: Values) -> Warp | None:
         correction = values[self.correction]
-        return correction.alignment if correction and correction.made_for == self._identity(values) else None
+        return correction.warp if correction and correction.made_for == self._identity(values) else None
 
-    def alignment(self, values: Values) -> Alignment:
-        photo, shape = self.pictures.photo_and_shape(values)
-        settings = AlignSettings.taken_from(self.controls.read(values))
-        return self.by_hand(values) or align_reduced(photo.reduced, shape.reduced, settings)
+    def request(self, values: Values, **changes: Any) -> Request:
+        content, geometry = self.pictures.photo_and_shape(values)
+        settings = dict(WarpSettings.taken_from(self.controls.read(values))) | changes
+        return Request.build(content=content, geometry=geometry, own_warp=self.by_hand(values), **settings)
 
     def corrected(self, values: Values, warp: Warp | None) -> Values:
         """Updates for a loaded warp, or with None for the automatic one."""
-        correction = None
-        if warp:
-            photo = self.pictures.photo_and_shape(values)[0]
-            warp.check_fits(photo.size)
-            loaded = Alignment(Warp.from_points(*warp.pairs(), warp.content_size, warp.frame_size, "affine"), warp, 1.0)
-            correction = Correction(self._identity(values), loaded, loaded)
+        correction = Correction(self._identity(values), warp, warp) if warp else None
         return self._refresh(values | {self.correction: correction}) | {self.correction: correction}
+
+    def _handled(self, values: Values) -> Warp:
+        warp = correspondence(self.request(values, warp="tps"))
+        assert warp
+        return warp
 
     def _identity(self, values: Values) -> tuple[object, ...]:
         return *self.pictures.photo_and_shape(values), AlignSettings.taken_from(self.controls.read(values))
@@ -101,14 +103,14 @@ class WarpPanel:
     def _refresh(self, values: Values) -> Values:
         if not self.pictures.can_warp(values):
             return {self.strip: WELCOME}
-        warp, uploads = self.alignment(values).tps, self.pictures.photo_and_shape(values)
+        warp, uploads = self._handled(values), self.pictures.photo_and_shape(values)
         pairs = (np.hstack(warp.pairs()) + 0.5) / [*warp.content_size, *warp.frame_size]
         pictures = [data_uri(upload.image, 640) for upload in uploads]
         return {self.strip: self._previews(values), self.handles: gr.update(value=pairs.tolist(), pictures=pictures)}
 
     def _drag(self, values: Values) -> Values:
-        base = values[self.correction].base if self.by_hand(values) else self.alignment(values)
-        points = checked_rows(values[self.handles], 4, MAX_PAIRS) * [*base.tps.content_size, *base.tps.frame_size] - 0.5
+        base = values[self.correction].base if self.by_hand(values) else self._handled(values)
+        points = checked_rows(values[self.handles], 4, MAX_PAIRS) * [*base.content_size, *base.frame_size] - 0.5
         try:
             correction = Correction(self._identity(values), base, base.with_pairs(points[:, :2], points[:, 2:]))
         except InputError as error:  # Common in mid-edit, so it is a note under the last good warp.
@@ -118,14 +120,16 @@ class WarpPanel:
     def _previews(self, values: Values, *notes: str) -> str:
         if not self.pictures.can_warp(values):
             return WELCOME
-        (photo, shape), alignment = self.pictures.photo_and_shape(values), self.alignment(values)
-        settings = WarpSettings.taken_from(self.controls.read(values))
-        source = load_image(photo.image, max_side=2 * PREVIEW_SIDE)
-        source = with_grid(source) if values[self.grid] else source
-        tiles = {"none": source}
-        for kind, warp in (("affine", alignment.affine), ("tps", alignment.tps)):
-            tiles[kind] = adjust(warp, settings).apply(source, PREVIEW_SIDE)
-            if values[self.overlay] and not settings.keep_framing:
+        request, shape = self.request(values), self.pictures.photo_and_shape(values)[1]
+        settings, tiles = request.settings, {}
+        shapes = {kind: reshape(self.request(values, warp=kind), PREVIEW_SIDE) for kind in ("none", "affine", "tps")}
+        for kind, reshaped in shapes.items():
+            tiles[kind] = reshaped.image
+            if values[self.grid]:
+                tiles[kind] = reshaped.warp.apply(
+                    with_grid(shrunk(request.content.image, 2 * PREVIEW_SIDE)), PREVIEW_SIDE
+                )
+            if values[self.overlay] and kind != "none" and not settings.keep_framing:
                 tiles[kind] = Image.blend(tiles[kind], resized(shape.image, tiles[kind].size), 0.45)
         figures = [
             figure(
@@ -136,22 +140,22 @@ class WarpPanel:
             )
             for (kind, image), caption in zip(tiles.items(), ("Original", "Affine", "TPS"), strict=True)
         ]
-        verdict = "Your own warp." if self.by_hand(values) else f"Match confidence: {alignment.confidence:.0%}."
+        verdict = "Your own warp." if self.by_hand(values) else f"Match confidence: {shapes['tps'].confidence:.0%}."
         status = status_line(
             f"{verdict} The outlined shape is painted; click another to choose it.",
             None,
-            [*notes_on(alignment, settings), *notes],
+            [*shapes[settings.warp].notes, *notes],
         )
         return f"<div class='strip'>{''.join(figures)}{figure(shape.image, 'Artwork', PREVIEW_SIDE)}</div>{status}"
 
     def _load(self, values: Values) -> Values:
         # A saved warp has its strength and framing built in, so they must not be applied again.
-        plain = {self.controls[name]: getattr(WarpSettings, name) for name in ("warp", "strength", "keep_framing")}
+        plain = {self.controls[name]: getattr(WarpSettings(), name) for name in ("warp", "strength", "keep_framing")}
         return self.corrected(values | plain, Warp.load(values[self.load])) | plain
 
     def _save(self, values: Values) -> Path:
         path = download_path("warp.json")
-        choose(self.alignment(values), WarpSettings.taken_from(self.controls.read(values))).save(path)
+        reshape(self.request(values), PREVIEW_SIDE).warp.save(path)
         return path
 
 

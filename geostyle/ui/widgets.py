@@ -18,10 +18,10 @@ import gradio as gr
 from PIL import Image
 
 from ..errors import GeostyleError, InputError
-from ..pipeline.aligning import WORKING_SIDE, Reduced
+from ..pipeline.source import WORKING_SIDE, Source
 from ..runtime.allocator import release_workers
 from ..settings import Settings
-from ..storage.images import Size, fit_size, load_reduced, resized
+from ..storage.images import fit_size, resized
 from .hosting import LIGHT, limits, visitor_error
 
 Values = dict[Any, Any]  # From components to their values: what Gradio passes for a set of inputs.
@@ -59,7 +59,7 @@ def _explaining() -> Iterator[None]:
 
 
 def as_listener(listener: Listener) -> Listener:
-    """Show geostyle's errors to the visitor, and leave the thread as it was found."""
+    """Show geostyle's errors to the visitor, and release the OpenMP workers of the thread that Gradio lent."""
 
     @wraps(listener)
     def stream(*arguments: Any, **keywords: Any) -> Iterator[Any]:
@@ -77,18 +77,18 @@ class Controls(dict[str, Any]):
     def add(self, group: type[Settings], *names: str, **options: Any) -> None:
         for name in names:
             spec = group.specs()[name]
-            common = {"value": spec.default, "label": spec.label, "info": spec.help, "interactive": True} | options
-            if spec.choices:
-                self[name] = gr.Radio([(CHOICE_NAMES.get(c, c.capitalize()), c) for c in spec.choices], **common)
+            common = {"value": spec["default"], "label": spec["title"], "info": spec["description"]} | options
+            common["interactive"] = True
+            if "enum" in spec:
+                self[name] = gr.Radio([(CHOICE_NAMES.get(c, c.capitalize()), c) for c in spec["enum"]], **common)
             elif name in ("seed", "dpi", "width_mm"):
                 self[name] = gr.Number(**common)
-            elif spec.between:
-                high = min(spec.between[1], limits().max_size) if name == "size" else spec.between[1]
-                self[name] = gr.Slider(
-                    spec.between[0], high, step=spec.step, **common | {"value": min(spec.default, high)}
-                )
+            elif "maximum" in spec:
+                high = min(spec["maximum"], limits().max_size) if name == "size" else spec["maximum"]
+                common["value"] = min(spec["default"], high)
+                self[name] = gr.Slider(spec["minimum"], high, step=spec["step"], **common)
             else:
-                self[name] = gr.Checkbox(**common) if isinstance(spec.default, bool) else gr.ColorPicker(**common)
+                self[name] = gr.Checkbox(**common) if spec["type"] == "boolean" else gr.ColorPicker(**common)
 
     def read(self, values: Values) -> dict[str, Any]:
         return {name: values[component] for name, component in self.items() if component in values}
@@ -98,25 +98,18 @@ class Controls(dict[str, Any]):
 
 
 @dataclass(frozen=True)
-class Upload:
-    file: Path
-    image: Image.Image = field(compare=False, repr=False)  # At the working size
-    size: Size
-    token: str  # Tells the browser's drawings for this picture from those for an earlier one.
-
-    @classmethod
-    def open(cls, path: str | Path) -> "Upload":
-        return cls(Path(path), *load_reduced(path, WORKING_SIDE), secrets.token_hex(8))
+class Upload(Source):
+    # Tells the browser's drawings for this picture from those for an earlier one.
+    token: str = field(default_factory=lambda: secrets.token_hex(8))
 
     @property
-    def path(self) -> Path:
-        if not self.file.exists():
+    def file(self) -> Path:
+        return Path(str(self.origin))
+
+    def at(self, side: int) -> Image.Image:
+        if min(side, max(self.size)) > WORKING_SIDE and not self.file.exists():
             raise InputError(f"{self.file.name} has expired on the server. Drop it in again.")
-        return self.file
-
-    @property
-    def reduced(self) -> Reduced:
-        return self.image, self.size
+        return super().at(side)
 
 
 class Slot:

@@ -8,6 +8,7 @@ import sys
 import time
 
 import pytest
+from gradio_client import Client
 from playwright.sync_api import expect, sync_playwright
 
 BROWSERS = ("chromium", "chromium-browser", "google-chrome")
@@ -64,3 +65,8 @@ def visit(browser, address):
 @pytest.fixture
 def page(visit):
     return visit()
+
+
+@pytest.fixture(scope="session")
+def client(address):
+    return Client(address, verbose=False, analytics_enabled=False)

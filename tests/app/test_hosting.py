@@ -12,21 +12,16 @@ from hypothesis import strategies as st
 from PIL import Image
 
 import geostyle
-from geostyle.pipeline.stylizing import prepare
+from geostyle.pipeline.request import PaintRequest
 from geostyle.runtime.device import best_device
-from geostyle.ui.hosting import check_steps, gpu_seconds, paint_frames
+from geostyle.ui.hosting import gpu_seconds, paint_frames, prepare_within_limits
 from geostyle.ui.page import build
 from geostyle.ui.painter import decode_runs, encode_runs
 from geostyle.ui.widgets import Upload
 
-from helpers import QUICK
+from helpers import QUICK, planned
 
-TINY = Upload(None, Image.new("RGB", (4, 3)), (4, 3), "")
-
-
-@pytest.fixture(scope="module")
-def client(address):
-    return Client(address, verbose=False, analytics_enabled=False)
+TINY = Upload(None, Image.new("RGB", (4, 3)), (4, 3), "tiny")
 
 
 def test_only_four_endpoints_are_public(client):
@@ -87,7 +82,7 @@ def _paint_in_worker(pickled, results):
 @pytest.mark.filterwarnings("ignore:.*fork")
 @pytest.mark.skipif(best_device().type != "cpu" or sys.platform != "linux", reason="only a CPU process can fork")
 def test_a_gpu_call_survives_pickling_and_forking(portrait, artwork):
-    painting, context = prepare(portrait, artwork, **QUICK), multiprocessing.get_context("fork")
+    painting, context = planned(portrait, artwork, **QUICK), multiprocessing.get_context("fork")
     worker = context.Process(
         target=_paint_in_worker, args=(pickle.dumps(painting), results := context.Queue()), daemon=True
     )
@@ -98,13 +93,13 @@ def test_a_gpu_call_survives_pickling_and_forking(portrait, artwork):
 
 def test_durations_and_step_limits_follow_the_job(cat, monkeypatch):
     small, large = (
-        prepare(cat, cat, warp="none", match_parts=False, **options) for options in (QUICK, {"quality": "best"})
+        planned(cat, cat, warp="none", match_parts=False, **options) for options in (QUICK, {"quality": "best"})
     )
     assert gpu_seconds(small) < gpu_seconds(large) < 60
     monkeypatch.setenv("GEOSTYLE_MAX_STEPS", "200")
-    check_steps(small)
+    prepare_within_limits(PaintRequest.build(content=cat, style=cat, **QUICK))
     with pytest.raises(geostyle.InputError, match="200 steps"):
-        check_steps(large)
+        prepare_within_limits(PaintRequest.build(content=cat, style=cat, quality="best"))
 
 
 @given(st.lists(st.integers(0, 3), min_size=12, max_size=12))

@@ -70,9 +70,17 @@ def test_an_example_paints_enlarges_and_restores(page, tmp_path):
     assert max(Image.open(saved).size) == 128
     assert downloaded_image(page, "Download the morph").n_frames > 20
     press(page, "Compare")
-    expect(page.locator("#comparison img")).to_have_count(6)
+    for count in (2, 4, 6):  # Each of the three paintings has its own time allowance.
+        expect(page.locator("#comparison img").nth(count - 1)).to_be_attached()
+    expect(page.locator("#status")).to_contain_text("Compared")
     page.locator("#recipe input[type=file]").set_input_files(saved)
     expect(page.get_by_label("number input for Size").first).to_have_value("128")
+    paint(page)
+    assert difference(downloaded_image(page, "Download PNG"), Image.open(saved)) == 0
+    paint(page, "Refine")
+    refined = downloaded_image(page, "Download PNG")
+    assert [step["size"] for step in json.loads(refined.info["geostyle"])["earlier"]] == [64, 128]
+    assert difference(refined, Image.open(saved)) > 0.5
 
 
 def test_a_bad_file_is_explained_and_nothing_is_lost(page, files, tmp_path):

@@ -1,0 +1,137 @@
+"""A request less its pictures: what a result carries so that it can be made again."""
+
+import base64
+import io
+import json
+from pathlib import Path
+from typing import Any
+
+from PIL import Image
+from pydantic import BaseModel, ConfigDict, ValidationError
+
+from ..errors import InputError
+from ..geometry.warp import Warp
+from ..imaging.regions import Regions
+from ..imaging.tensors import digest
+from ..segmentation.mask_files import load_regions
+from ..settings import PaintSettings
+from ..storage.files import check_format, format_header
+from ..storage.images import Picture, open_upright
+from ..storage.metadata import KEY, read_text
+from .aligning import regressors_digest
+from .request import PaintRequest
+from .source import Source
+
+VERSION = 2
+INPUTS = {
+    "content": "the same photo",
+    "style": "the same artwork",
+    "geometry": "the third picture, which gave the shape",
+    "start": "the earlier picture that it carried on from",
+    "weights": "the same regressor weights",
+}
+UNRECORDED = "This recipe is too old to say whether it used a third picture, masks or an earlier result."
+STOPPED = "That picture was stopped early. Its recipe paints to the end."
+
+
+class Recipe(BaseModel):
+    model_config = ConfigDict(frozen=True)
+
+    settings: PaintSettings
+    earlier: tuple[PaintSettings, ...] = ()  # Of the results that this one refined or enlarged, oldest first
+    inputs: dict[str, str] = {}  # Fingerprints, by the names in INPUTS
+    region_styles: dict[str, str | None] = {}  # Likewise
+    masks: dict[str, str] = {}  # Mask files in base64, by the request's field
+    warp: dict[str, Any] | None = None
+    result: str | None = None  # The finished picture's fingerprint
+
+    @classmethod
+    def of(cls, request: PaintRequest) -> "Recipe":
+        pictures = {"content": request.content, "style": request.style, "geometry": request.geometry}
+        inputs = {role: source.fingerprint for role, source in pictures.items() if source}
+        masks = {"regions": request.regions, "style_regions": request.style_regions}
+        recipe = cls(
+            settings=request.settings,
+            earlier=request.earlier,
+            inputs=inputs | ({"weights": regressors_digest(request.weights)} if request.weights else {}),
+            region_styles={name: style.fingerprint if style else None for name, style in request.region_styles.items()},
+            masks={role: _encode(mask) for role, mask in masks.items() if mask},
+            warp=request.own_warp.to_dict() if request.own_warp else None,
+        )
+        return recipe._carrying_on(request.start) if request.start else recipe
+
+    @classmethod
+    def read(cls, picture: Picture) -> "Recipe":
+        name = "The picture" if isinstance(picture, Image.Image) else Path(picture).name
+        if (document := read_text(open_upright(picture, min_side=1)[0], name)) is None:
+            raise InputError(
+                f"{name} holds no geostyle settings. Use the PNG as it was saved; editors often drop them."
+            )
+        check_format(document, "recipe", VERSION, name)
+        try:
+            return cls.model_validate(document)
+        except ValidationError as error:
+            cause = error.errors()[0].get("ctx", {}).get("error", "")
+            raise InputError(f"The geostyle data in {name} is damaged. {cause}".strip()) from None
+
+    def stamp(self, image: Image.Image, finished: bool) -> Image.Image:
+        document = self.model_dump(exclude_none=True) | ({"result": digest(image)} if finished else {})
+        image.info[KEY] = json.dumps(format_header("recipe", VERSION) | document, separators=(",", ":"))
+        return image
+
+    def restore(self, **given: Any) -> tuple[PaintRequest, list[str]]:
+        """The recorded request, on the given pictures and under any given options; and how its result will differ.
+
+        With the recorded photo and artwork the aim is to repeat it, so an input that is missing is an error.
+        """
+        given = {name: value for name, value in given.items() if value is not None}
+        given |= {role: Source.open(given[role]) for role in ("content", "style")}
+        same_content, same_style = (self.inputs.get(role) == given[role].fingerprint for role in ("content", "style"))
+        repeating = same_content and same_style and "regions" not in given
+        options = dict(self.settings) | {"own_warp": self.warp and Warp.from_dict(self.warp)}
+        if same_content and "regions" not in given:  # Masks belong to their pictures.
+            options |= {role: _decode(text) for role, text in self.masks.items() if same_style or role == "regions"}
+            untouched = {name: None for name, style in self.region_styles.items() if style is None}
+            given["region_styles"] = untouched | dict(given.get("region_styles", {}))
+        request = self.resume(PaintRequest.build(**options | given))
+        wanted, found = self._described_inputs(), Recipe.of(request)._described_inputs()
+        absent = [what for what in wanted if what not in found and not (what == INPUTS["start"] and request.start)]
+        if absent and repeating:
+            raise InputError(f"To repeat that result, also give {' and '.join(absent)}.")
+        others = [what for what in wanted if found.get(what) != wanted[what]]
+        notes = [f"To repeat that result exactly, use {' and '.join(others)}."] if others else []
+        return request, notes + ([UNRECORDED] if not self.inputs else [] if self.result else [STOPPED])
+
+    def resume(self, request: PaintRequest) -> PaintRequest:
+        """If this is the recorded request, it goes through the same refinements and enlargements."""
+        same = request.start is None and request.settings == self.settings and self._same_inputs(Recipe.of(request))
+        return request.model_copy(update={"earlier": self.earlier}) if same else request
+
+    def _carrying_on(self, start: Image.Image) -> "Recipe":
+        """An untouched result of the same inputs can be painted again. Any other start must be given again."""
+        try:
+            before = Recipe.read(start)
+        except InputError:
+            before = None
+        if before and before.result == digest(start) and self._same_inputs(before):
+            return self.model_copy(update={"earlier": (*before.earlier, before.settings), "inputs": before.inputs})
+        return self.model_copy(update={"inputs": self.inputs | {"start": digest(start)}})
+
+    def _described_inputs(self) -> dict[str, str]:
+        own = {f'the style picture of "{name}"': style for name, style in self.region_styles.items() if style}
+        return {what: self.inputs[role] for role, what in INPUTS.items() if role in self.inputs} | own
+
+    def _same_inputs(self, other: "Recipe") -> bool:
+        return all(getattr(self, name) == getattr(other, name) for name in ("inputs", "region_styles", "masks", "warp"))
+
+
+def _encode(mask: Regions) -> str:
+    mask.write(file := io.BytesIO())
+    return base64.b64encode(file.getvalue()).decode()
+
+
+def _decode(text: str) -> Regions:
+    try:
+        return load_regions(Image.open(io.BytesIO(base64.b64decode(text)), formats=["PNG"]))
+    except (OSError, ValueError, Image.DecompressionBombError) as error:
+        raise InputError("A mask in this recipe is damaged.") from error

@@ -1,0 +1,78 @@
+"""The first stage: the one place that decides which warp applies."""
+
+from dataclasses import dataclass
+
+import torch
+from PIL import Image
+from torch import Tensor
+
+from ..geometry.alignment import CONFIDENT
+from ..geometry.resample import coverage
+from ..geometry.warp import Warp
+from ..imaging.regions import Regions
+from ..imaging.tensors import pixel_grid
+from ..runtime.device import memory_guard
+from ..settings import AlignSettings
+from ..storage.images import fit_size, resized, same_shape
+from .aligning import align_sources
+from .request import Request
+from .source import WORKING_SIDE, Source
+
+COVERAGE_SIDE = 256
+SMALLEST_GAP = 0.06  # Of the frame. A smaller gap is left to the smooth fill.
+
+
+@dataclass(frozen=True)
+class Reshaped:
+    """What is previewed, saved, painted or engraved."""
+
+    image: Image.Image
+    warp: Warp  # With its strength and framing built in
+    regions: Regions | None  # The request's, in this frame
+    coverage: Tensor  # (1, 1, h, w): 1 where the content shows, 0 where there is only fill
+    surround: Image.Image | None  # A picture in this frame, to stand in for the fill
+
+    @property
+    def confidence(self) -> float | None:
+        return self.warp.confidence
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        return self.warp.all_notes
+
+
+def reshape(request: Request, side: int | None = None, *, largest: int | None = None) -> Reshaped:
+    """The result's long side is `side`, or else its frame's own, up to `largest`."""
+    settings, content, shape = request.settings, request.content, request.shape_source
+    with memory_guard():
+        found = correspondence(request)
+        warp = found.with_strength(settings.strength) if found else Warp.covering(content.size, content.size)
+        warp = warp.in_photo_frame() if found and settings.keep_framing else warp
+        side = side or min(max(warp.frame_size), largest or max(warp.frame_size))
+        size, regions = fit_size(warp.frame_size, side), request.regions
+        if regions and found:
+            labels = warp.apply_labels(torch.from_numpy(regions.labels), fit_size(size, min(side, 2 * WORKING_SIDE)))
+            regions = Regions(labels.numpy(), regions.names)
+        shown, surround = coverage(warp.map(pixel_grid(fit_size(size, COVERAGE_SIDE)))), None
+        has_gap = SMALLEST_GAP < (shown < 0.5).float().mean() < 1
+        if settings.borrow_surround and has_gap and shape and same_shape(size, shape.size):
+            surround = shape.image if related(request, shape, warp) else None
+        image = warp.apply(content.at(warp.source_side(size)), side) if found else resized(content.at(side), size)
+    return Reshaped(image, warp, regions, shown, surround)
+
+
+def correspondence(request: Request) -> Warp | None:
+    """The warp before its strength and framing; None if the content keeps its shape."""
+    kind, shape = request.settings.warp, request.shape_source
+    if kind != "none" and request.own_warp:
+        return request.own_warp if kind == "tps" else request.own_warp.as_affine()
+    if kind == "none" or shape is None:
+        return None
+    alignment = align_sources(request.content, shape, request.settings, request.weights)
+    return alignment.tps if kind == "tps" else alignment.affine
+
+
+def related(request: Request, other: Source, warp: Warp) -> bool:
+    """Whether `other` shows the content's kind of subject. A warp that was found for it already knows."""
+    known = warp.confidence if request.shape_source and other.fingerprint == request.shape_source.fingerprint else None
+    return (align_sources(request.content, other, AlignSettings()).confidence if known is None else known) >= CONFIDENT
