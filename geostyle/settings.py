@@ -71,14 +71,20 @@ class WarpSettings(AlignSettings):
         step=0.05,
     )
     keep_framing: StrictBool = setting(
-        False, "Keep my framing", "Reshape the subject, but keep the photo's own frame and placement."
+        True, "Keep my framing", "Reshape the subject, but keep the photo's own frame and placement."
+    )
+    keep_pose: StrictBool = setting(
+        True, "Keep my pose", "In the photo's own frame, take the artwork's proportions but not the turn of its head."
     )
     borrow_surround: StrictBool = setting(
-        True, "Borrow the surround", "Where the photo does not reach, paint what the shape picture has there."
+        False, "Borrow the surround", "Where the photo does not reach, paint what the shape picture has there."
     )
 
 
 class TextureSettings(Settings):
+    texture: Literal["patches", "gram"] = setting(
+        "patches", "Painter", "Patches of the artwork's own strokes, or the paper's slower Gram optimisation."
+    )
     alpha: float = setting(
         1.0, "Brushwork (alpha)", "Weight of the artwork's texture: 0.3 is mild, 3 is bold.", between=(0, 10), step=0.05
     )
@@ -118,6 +124,10 @@ class ParserTraining(Settings):
     samples: int = setting(
         1200, "Samples", "Varied pictures to mix from the portraits (3 MB each).", between=(4, 10**5)
     )
+
+
+class TrunkTraining(Settings):
+    crops: int = setting(192, "Crops", "Squares of 128 px to fit the layers to (20 MB each).", between=(4, 2000))
 
 
 class EngraveSettings(Settings):

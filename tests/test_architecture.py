@@ -12,7 +12,7 @@ LAYERS = [
     ["storage", "runtime"],
     ["imaging"],
     ["backbones", "optimising"],
-    ["geometry", "gram", "segmentation", "intaglio"],
+    ["geometry", "gram", "patches", "segmentation", "intaglio"],
     ["pipeline"],
     ["training"],
     ["ui"],

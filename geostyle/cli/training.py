@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from ..settings import EngraverTraining, ParserTraining, WarpTraining
+from ..settings import EngraverTraining, ParserTraining, TrunkTraining, WarpTraining
 from .options import with_settings
 
 if TYPE_CHECKING:
@@ -57,6 +57,19 @@ def engraver(
     from ..training.engraver import train_engraver
 
     _follow(train_engraver(plates, photos, output, EngraverTraining(**settings)), output)
+
+
+@commands.command()
+@with_settings(TrunkTraining)
+def trunk(
+    folders: Annotated[list[Path], typer.Argument(help="Folders of artworks and photos; each counts equally.")],
+    output: Weights = Path("trunk.safetensors"),
+    **settings: Any,
+) -> None:
+    """Make the default painter's slim trunk from VGG-16."""
+    from ..training.trunk import train_trunk
+
+    _follow(train_trunk(folders, output, TrunkTraining(**settings)), output)
 
 
 def _follow(run: Iterable["TrainingProgress"], output: Path) -> None:

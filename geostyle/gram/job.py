@@ -3,26 +3,15 @@
 import math
 from dataclasses import dataclass, replace
 
-import torch
 from PIL import Image
 from torch import Tensor
 
+from ..imaging.surround import Surround
 from ..imaging.swatches import RegionPlan, Swatch
-from ..imaging.tensors import resize, size_of
+from ..imaging.tensors import size_of
 from ..settings import TextureSettings
 from .objective import STYLE_LAYERS
 from .schedule import Level, plan_levels, total_cost
-
-
-@dataclass(frozen=True)
-class Surround:
-    """A picture that stands in for the photo where `known` (1, 1, h, w) is 0."""
-
-    image: Image.Image
-    known: Tensor
-
-    def behind(self, photo: Tensor, pixels: Tensor) -> Tensor:
-        return torch.lerp(pixels, photo, resize(self.known, size_of(photo), "bilinear"))
 
 
 @dataclass(frozen=True)

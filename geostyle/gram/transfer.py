@@ -1,26 +1,24 @@
 """Coarse-to-fine optimisation of the picture's pixels (section 6 of the geometric paper)."""
 
-import time
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
 
-import torch
 from PIL import Image
 from torch import Tensor
 
 from ..backbones.vgg import load_vgg
-from ..imaging.colour import THUMBNAIL, match_colours, with_colours_of
-from ..imaging.swatches import region_mask
-from ..imaging.tensors import blur, resize, size_of, to_image, to_tensor
+from ..imaging.colour import THUMBNAIL, in_colours_of, with_colours_of
+from ..imaging.swatches import keep_photographed
+from ..imaging.tensors import resize, size_of, to_image, to_tensor
 from ..optimising.lbfgs import Lbfgs
 from ..runtime.allocator import return_freed_memory
 from ..runtime.device import best_device, memory_guard
-from ..runtime.progress import Progress
+from ..runtime.progress import Progress, Stopwatch
 from ..storage.images import Size, fit_size
 from .job import GramJob
 from .objective import GramMeter, Labels, Objective
-from .schedule import BASE_SIDE, seconds_per_cost, total_cost
+from .schedule import BASE_SIDE, seconds_per_cost
 from .start import initialiser_for
 from .targets import style_targets
 
@@ -33,10 +31,9 @@ def transfer_texture(job: GramJob) -> Iterator[Progress]:
     with memory_guard():
         job = _in_photo_colours(job) if job.settings.keep_colours else job
         levels, initialiser = job.levels, initialiser_for(job)
-        total, done = total_cost(levels) + 1, 0.0
-        expected, began = total * seconds_per_cost(job.settings.backbone, best_device()), time.perf_counter()
+        watch = Stopwatch(job.cost, job.cost * seconds_per_cost(job.settings.backbone, best_device()))
         pixels = to_tensor(job.start) if job.start else initialiser.first_start(levels[0].size, job.settings.seed)
-        yield Progress(0.0, expected, "Starting", partial(_draw, job, pixels))
+        yield watch.report("Starting", partial(_draw, job, pixels))
         for number, level in enumerate(levels, 1):
             if size_of(pixels) != level.size:
                 pixels = initialiser.next_start(pixels, level.size)
@@ -47,10 +44,8 @@ def transfer_texture(job: GramJob) -> Iterator[Progress]:
             for _ in range(level.steps):
                 gradient = (pixels - pixels.clamp(0, 1)).mul_(GAMUT_PENALTY / pixels.numel())
                 for _loss in objective.evaluate(pixels, gradient):
-                    done += level.step_cost / len(objective.meter.tiles)
-                    # The expected pace counts as a fifth of the job, so the first guesses are steady.
-                    left = (total - done) * (time.perf_counter() - began + expected / 5) / (done + total / 5)
-                    yield Progress(done / total, left, f"Level {number} of {len(levels)}", partial(_draw, job, pixels))
+                    watch.advance(level.step_cost / len(objective.meter.tiles))
+                    yield watch.report(f"Level {number} of {len(levels)}", partial(_draw, job, pixels))
                 if len(objective.meter.tiles) > 1:
                     return_freed_memory()  # What the tiles used, before the optimiser asks for whole pictures.
                 pixels = optimiser.step(pixels, gradient)
@@ -74,8 +69,7 @@ def _objective(job: GramJob, size: Size) -> Objective:
 
 def _in_photo_colours(job: GramJob) -> GramJob:
     photo = resize(job.content, fit_size(size_of(job.content), THUMBNAIL), "bilinear")
-    styles = {id(image): to_tensor(image) for image in job.styles}
-    toned = {key: to_image(match_colours(style, style[..., ::4, ::4], photo)) for key, style in styles.items()}
+    toned = {id(image): in_colours_of(image, photo) for image in job.styles}
     swatches = tuple(replace(swatch, image=toned[id(swatch.image)]) for swatch in job.swatches)
     return replace(job, style=toned[id(job.style)], regions=job.regions and replace(job.regions, swatches=swatches))
 
@@ -85,7 +79,4 @@ def _draw(job: GramJob, pixels: Tensor) -> Image.Image:
     pixels = resize(pixels.cpu(), size)
     if job.settings.keep_colours:
         pixels = with_colours_of(pixels, job.content)
-    if job.regions and (job.regions.labels < 0).any():
-        kept = region_mask(job.regions.labels, -1, size)
-        pixels = torch.lerp(pixels, job.content, blur(kept, max(size) / 400))
-    return to_image(pixels)
+    return to_image(keep_photographed(pixels, job.content, job.regions.labels if job.regions else None))

@@ -1,11 +1,13 @@
 """Colour statistics: the optimisation's start, and "keep the photo's colours"."""
 
 import torch
+from PIL import Image
 from torch import Tensor
 
-from .tensors import luminance
+from .tensors import luminance, to_image, to_tensor
 
 THUMBNAIL = 192  # Colour statistics need no more pixels than this on the long side.
+OPPONENT = torch.tensor([[0.299, 0.587, 0.114], [0.7, -0.587, -0.113], [-0.237, -0.463, 0.7]])
 
 
 def match_colours(
@@ -24,6 +26,11 @@ def match_colours(
     return (torch.einsum("ij,bjhw->bihw", matrix.float().to(pixels.device), pixels) + shift).clamp_(0, 1)
 
 
+def in_colours_of(style: Image.Image, like: Tensor) -> Image.Image:
+    pixels = to_tensor(style)
+    return to_image(match_colours(pixels, pixels[..., ::4, ::4], like))
+
+
 def with_colours_of(pixels: Tensor, photo: Tensor) -> Tensor:
     """The brightness of `pixels` under the hues of `photo`."""
     return photo + (luminance(pixels) - luminance(photo))
@@ -39,3 +46,12 @@ def _moments(pixels: Tensor, weight: Tensor | None) -> tuple[Tensor, Tensor]:
 def matrix_power(matrix: Tensor, exponent: float) -> Tensor:
     values, vectors = torch.linalg.eigh(matrix)
     return vectors * values.clamp_min(1e-12) ** exponent @ vectors.T
+
+
+def to_opponent(pixels: Tensor) -> Tensor:
+    """RGB to brightness and two hues, scaled so that distances are roughly as the eye finds them."""
+    return torch.einsum("ij,bjhw->bihw", OPPONENT.to(pixels.device), pixels)
+
+
+def from_opponent(pixels: Tensor) -> Tensor:
+    return torch.einsum("ij,bjhw->bihw", OPPONENT.inverse().to(pixels.device), pixels)

@@ -2,12 +2,12 @@
 
 import torch
 from PIL import Image, ImageStat
-from scipy.ndimage import distance_transform_edt
 from torch import Tensor
 
 from ..backbones.tokens import describe, whole_view
-from ..gram.job import GramJob, Surround
+from ..gram.job import GramJob
 from ..gram.objective import STYLE_LAYERS
+from ..imaging.surround import Surround
 from ..imaging.swatches import RegionPlan, Swatch
 from ..imaging.tensors import blur, resize, resize_labels, size_of, to_tensor
 from ..segmentation.parts import match_parts
@@ -36,7 +36,8 @@ def plan_gram(request: PaintRequest, reshaped: Reshaped, style: Image.Image, reg
         weight = 1 + PARTS_WEIGHT * boldness * subject.square()
     else:
         weight = max(LEAST_WEIGHT, boldness) * (1 + SUBJECT_WEIGHT * boldness * subject.square())
-    surround = Surround(reshaped.surround, known := _fade_backdrop(known, subject)) if reshaped.surround else None
+    surround = Surround.around(reshaped.surround, known, subject) if reshaped.surround else None
+    known = surround.known if surround else known
     weight = weight * known**3 + (SURROUND_WEIGHT * (1 - 4 * blur(known, 2)).clamp_min(0) if surround else 0)
     borrowed = bool(surround) and request.shape_source.fingerprint == request.style.fingerprint
     layers: tuple[str, ...] = STYLE_LAYERS
@@ -54,10 +55,3 @@ def _plan_parts(content: Image.Image, known: Tensor, style: Image.Image, by_part
     return RegionPlan(
         here, tuple(Swatch(style, there, n) if share_of(there, n) >= TINY_SHARE else Swatch(style) for n in parts)
     )
-
-
-def _fade_backdrop(known: Tensor, subject: Tensor) -> Tensor:
-    """The photo's backdrop gives way to the surround well before its subject does, so no straight edge shows."""
-    depth = torch.from_numpy(distance_transform_edt(known[0, 0].numpy() > 0.3)).float() / known.sum().sqrt()
-    steepness = 3 / (2 * (1 - known.mean())).clamp(max=1)  # A small gap takes only a little of the photo with it.
-    return blur((depth * (steepness + 30 * blur(subject, 3).square()) - 0.15).clamp(0, 1), 1.5) * known

@@ -7,6 +7,7 @@ from PIL import Image
 from torch import Tensor
 
 from ..geometry.alignment import CONFIDENT
+from ..geometry.pose import without_turn
 from ..geometry.resample import coverage
 from ..geometry.warp import Warp
 from ..imaging.regions import Regions
@@ -16,6 +17,7 @@ from ..settings import AlignSettings
 from ..storage.images import fit_size, resized, same_shape
 from .aligning import align_sources
 from .request import Request
+from .segmenting import portrait_regions
 from .source import WORKING_SIDE, Source
 
 COVERAGE_SIDE = 256
@@ -47,7 +49,10 @@ def reshape(request: Request, side: int | None = None, *, largest: int | None = 
     with memory_guard():
         found = correspondence(request)
         warp = found.with_strength(settings.strength) if found else Warp.covering(content.size, content.size)
-        warp = warp.in_photo_frame() if found and settings.keep_framing else warp
+        if found and settings.keep_framing:
+            warp = warp.in_photo_frame()
+            if settings.keep_pose and (portrait := portrait_regions(content)):
+                warp = without_turn(warp, portrait)
         side = side or min(max(warp.frame_size), largest or max(warp.frame_size))
         size, regions = fit_size(warp.frame_size, side), request.regions
         if regions and found:

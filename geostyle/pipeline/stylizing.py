@@ -10,17 +10,20 @@ from PIL import Image
 
 from ..errors import InputError
 from ..gram.transfer import transfer_texture
+from ..patches.render import paint_patches
 from ..runtime.device import memory_guard
 from ..runtime.progress import Progress, finish
 from ..storage.images import Picture, fit_size, resized, same_shape
 from .gram_plan import plan_gram
+from .patch_plan import plan_patches
 from .recipe import Recipe
 from .region_plan import plan_regions
 from .request import PaintRequest
 from .reshaping import Reshaped, reshape
 
-# Each renderer plans a job on the CPU, and then runs it. A job has `start`, `steps` and `cost`.
+# Each renderer plans a job on the CPU, and then runs it. A job has `settings`, `start`, `steps` and `cost`.
 RENDERERS: dict[str, tuple[Callable[..., Any], Callable[[Any], Iterator[Progress]]]] = {
+    "patches": (plan_patches, paint_patches),
     "gram": (plan_gram, transfer_texture),
 }
 
@@ -71,7 +74,7 @@ def prepare(request: PaintRequest, notes: list[str] | None = None) -> Painting:
             style, plan, region_notes = request.style.at(style_side), None, list[str]()
             if reshaped.regions:
                 plan, region_notes = plan_regions(stage, reshaped.regions, style, style_side)
-            job = RENDERERS["gram"][0](stage, reshaped, style, plan)
+            job = RENDERERS[settings.texture][0](stage, reshaped, style, plan)
         jobs.append(replace(job, start=start and _fitted(start, reshaped.image)))
         start = reshaped.image  # Stands in, for its size, until the job has run.
     return Painting(tuple(jobs), reshaped, (*(notes or ()), *reshaped.notes, *region_notes), Recipe.of(request))
@@ -86,7 +89,7 @@ def paint(painting: Painting) -> Iterator[Progress]:
 
     for job in painting.jobs:
         job = replace(job, start=resized(start, job.start.size)) if start else job
-        for progress in RENDERERS["gram"][1](job):
+        for progress in RENDERERS[job.settings.texture][1](job):
             fraction = (done + progress.fraction * job.cost) / total
             left = progress.seconds_left * (1 - fraction) * total / max(1e-9, (1 - progress.fraction) * job.cost)
             yield Progress(fraction, left, progress.stage, partial(draw, progress, fraction == 1), painting.notes)

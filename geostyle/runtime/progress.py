@@ -1,5 +1,6 @@
 """What long jobs yield. Closing the generator stops the job."""
 
+import time
 from collections import deque
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
@@ -28,6 +29,21 @@ class Progress:
     @property
     def time_left(self) -> str:
         return f"{rough_duration(self.seconds_left)} left" if self.fraction < 1 else ""
+
+
+class Stopwatch:
+    """Turns work done into progress, short of the end. The expected pace counts as a fifth of the job at first."""
+
+    def __init__(self, cost: float, expected_seconds: float) -> None:
+        self.total, self.expected, self.done, self.began = cost + 1, expected_seconds, 0.0, time.perf_counter()
+
+    def advance(self, cost: float) -> None:
+        self.done += cost
+        self.total = max(self.total, self.done + cost / 100)
+
+    def report(self, stage: str, draw: Callable[[], Image.Image]) -> Progress:
+        pace = (time.perf_counter() - self.began + self.expected / 5) / (self.done + self.total / 5)
+        return Progress(self.done / self.total, (self.total - self.done) * pace, stage, draw)
 
 
 @dataclass(frozen=True)

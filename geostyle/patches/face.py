@@ -1,0 +1,179 @@
+"""What a portrait needs beyond any other picture: clear features, the artist's planes, and its own complexion."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import torch
+import torch.nn.functional as F
+from scipy import ndimage
+from torch import Tensor
+
+from ..imaging.regions import PORTRAIT_NAMES, Regions
+from ..imaging.tensors import blur, fill_smoothly, pixel_grid, sample, size_of
+from .lines import Pen, draw_lines, outline
+from .maps import ramp, scaled, spread, steepness, weighted_mean, weighted_quantiles, with_area
+from .stock import Stock
+
+FEATURES = ("eye", "brows", "nose", "lips", "glasses")
+TUNED_RADIUS = 45  # Pixels. Widths here are for a face of this size.
+SHARES = (0.1, 0.22, 0.36, 0.5, 0.64, 0.77, 0.88, 0.97)  # Where the skin's tone curve is pinned
+FLATTEST, STEEPEST = 0.45, 2.0  # The tone curve's slope
+PLANES_AREA, PLANE_WIDTH = 260**2, 11  # Pixels: what is narrower is a line or a stroke.
+
+
+@dataclass(frozen=True)
+class Complexion:
+    """How much of the sitter's own colouring is kept, from 0 to 1."""
+
+    usual_skin: float = 0.6  # The brightness that the artwork's skin is taken to stand for
+    skin_tone: float = 0.68
+    hair_tone: float = 0.5
+    clothes_tone: float = 0.35
+    skin_hue: float = 0.3
+    dark_skin_hue: float = 1.6  # Added for each unit of darkening, or a green-faced artwork would turn swampy.
+    foreign_skin_hue: float = 0.5  # After an artwork with no skin in it
+    hair_hue: float = 0.3
+    feature_hue: float = 0.6  # Lips, teeth and eyes
+
+
+COMPLEXION = Complexion()
+
+
+@dataclass(frozen=True)
+class Face:
+    regions: Regions  # At the underpainting's size
+
+    def mask(self, *names: str) -> Tensor:
+        return torch.from_numpy(np.isin(self.regions.labels, [PORTRAIT_NAMES.index(n) for n in names])).float()[
+            None, None
+        ]
+
+    @cached_property
+    def skin(self) -> Tensor:
+        return blur(self.mask("skin", "ears", *FEATURES), 1.2)
+
+    @cached_property
+    def bare(self) -> Tensor:
+        """Skin that is clear of the eyes, brows and lips."""
+        return self.skin * (1 - spread(self.mask("eye", "brows", "lips"), 1.5 * self.scale))
+
+    @cached_property
+    def _centre_and_radius(self) -> tuple[Tensor, float]:
+        """In pixels, of the largest face's features."""
+        heads = ndimage.label(self.mask("skin", *FEATURES)[0, 0].numpy())[0] * self.mask(*FEATURES)[0, 0].int().numpy()
+        points = torch.from_numpy(np.argwhere(heads == np.bincount(heads[heads > 0]).argmax())).flip(1) + 0.5
+        return points.mean(0), max(2.0, float(points.std(0, correction=0).norm()))
+
+    @property
+    def scale(self) -> float:
+        return min(1.3, max(0.4, self._centre_and_radius[1] / TUNED_RADIUS))
+
+    @property
+    def centre(self) -> Tensor:
+        return self._centre_and_radius[0] * 2 / torch.tensor(self.regions.size) - 1
+
+    @cached_property
+    def offsets(self) -> Tensor:
+        """(H, W, 2): each pixel from the centre, in radii."""
+        return (
+            (pixel_grid(self.regions.size) - self.centre)
+            * torch.tensor(self.regions.size)
+            / 2
+            / self._centre_and_radius[1]
+        )
+
+
+def skin_tones(content: Tensor, face: Face, stock: Stock, stock_skin: Tensor) -> Tensor:
+    """The content's brightness under a rising curve that gives its upper face the artwork's range of lit skin.
+
+    The lower face is left out, so that a beard stays darker than the skin.
+    """
+    lit = stock_skin**3 * (1 - stock.excluded) * (0.3 + stock.colours[:, :1]) ** 2
+    ours = weighted_quantiles(content[:, :1], (face.bare * (face.offsets[..., 1] < 0.55)) ** 2, *SHARES).numpy()
+    theirs = weighted_quantiles(stock.colours[:, :1], lit, *SHARES).numpy()
+    runs, middle = np.diff(ours) + 0.004, SHARES.index(0.5)
+    xs, ys = (np.cumsum([0, *steps]) for steps in (runs, np.clip(np.diff(theirs), FLATTEST * runs, STEEPEST * runs)))
+    xs, ys = xs + ours[middle] - xs[middle], ys + theirs[middle] - ys[middle]
+    black, white = min(xs[0] - 0.03, 0.22 * ours[middle]), max(ys[-1], min(ys[-1] + 0.2, stock.lightest))
+    curve = [black, *xs, xs[-1] + 0.2], [min(stock.darkest, ys[0]), *ys, white]
+    return torch.from_numpy(np.interp(content[:, :1].numpy(), *curve)).float()
+
+
+def lay_planes(
+    guide: Tensor, face: Face, stock: Stock, stock_skin: Tensor, onto_stock: Tensor
+) -> tuple[Tensor, Tensor]:
+    """The artwork's broad areas of colour, in their places on the sitter's face; and their edges.
+
+    `onto_stock` (1, 2, h, w) gives each place of the picture its counterpart on the artwork's face.
+    """
+    size, small = size_of(guide), with_area(size_of(guide), PLANES_AREA / max(0.7, face.scale) ** 2)
+    oval = ramp(((face.offsets + torch.tensor([0, 0.3])) / torch.tensor([1.25, 1.3])).norm(dim=-1), 2.4, 1.9)
+    centre = sample(onto_stock, face.centre.view(1, 1, 2))
+    # A little enlarged, so that the artwork's own outline falls outside the sitter's.
+    places = torch.lerp(centre, scaled(onto_stock, small), 0.88)[0].permute(1, 2, 0)
+    known = sample(stock_skin * (1 - stock.excluded), places, padding="zeros") > 0.5
+    seen, opposite = torch.cat([sample(stock.shelf.pixels(2), places), known], 1), pixel_grid(small)
+    opposite[..., 0] = 2 * face.centre[0] - opposite[..., 0]
+    seen = seen.where(known, sample(seen, opposite, "nearest"))  # A turned head shows only one cheek.
+    area = face.bare * oval
+    if weighted_mean(scaled(seen[:, 3:], size), area) < 0.3:
+        return guide, torch.zeros_like(area)
+    planes = fill_smoothly(seen[:, :3], seen[:, 3:])
+    for _ in range(2):  # A median along each axis, which leaves the edges between planes sharp
+        planes = F.pad(planes, (PLANE_WIDTH // 2, PLANE_WIDTH // 2, 0, 0), mode="replicate")
+        planes = planes.unfold(3, PLANE_WIDTH, 1).median(4).values.mT
+    planes = scaled(planes, size)
+    usual = torch.cat(
+        [weighted_mean(planes[:, :1], area).expand_as(area), blur(guide[:, 1:] * area, 8) / (blur(area, 8) + 1e-3)], 1
+    )
+    return guide + 0.85 * area * (planes - usual).clamp(-0.22, 0.22), ramp(steepness(planes), 0.004, 0.016) * area
+
+
+def contours(content: Tensor, face: Face, pen: Pen) -> Tensor:
+    """The lines that an artist draws and a photo lacks: round the figure, the face and the eyes, and down the nose."""
+    width, nose = pen.width * face.scale**0.5, face.mask("nose")
+    edges = torch.maximum(outline(face.mask("background"), width), outline(face.skin, width))
+    across = face.offsets[..., 0] - weighted_mean(face.offsets[None, None, ..., 0], nose)
+    toward_light = 1 if weighted_mean(across * content[:, :1], nose) > 0 else -1
+    down, right = torch.gradient(blur(nose, 2.5), dim=(2, 3))
+    shaded_side = ramp((0.9 * toward_light * right - 0.35 * down) / (torch.hypot(down, right) + 1e-6), 0.25, 0.85)
+    bridge = outline(nose, width) * shaded_side * max(0.0, 1.4 * pen.boldness - 0.4)
+    lids = (
+        outline(spread(face.mask("eye"), width), width) * pen.boldness * float(ramp(torch.tensor(pen.width), 1.9, 2.3))
+    )
+    return torch.stack([0.9 * edges * ramp(steepness(content), 0, 0.015), bridge, lids]).amax(0)
+
+
+def accents(content: Tensor, tangent: Tensor, face: Face) -> Tensor:
+    """Thin, dark touches on lashes, pupils, nostrils, glasses and the line of the mouth. Teeth get none."""
+    brightness, mouth = content[:, :1], spread(face.mask("lips"), 2 * face.scale)
+    lines = draw_lines(brightness, tangent, max(0.7, face.scale), 0.02, 0.12)
+    skin = weighted_mean(brightness, face.bare)
+    in_shade = ramp(blur(brightness, 1.2 * face.scale) / skin, 0.8, 0.5)
+    return lines * spread(face.mask(*FEATURES), 3 * face.scale) * torch.lerp(torch.ones_like(mouth), in_shade, mouth)
+
+
+def own_colouring(content: Tensor, guide: Tensor, face: Face, like_skin: bool, hue: float) -> Tensor:
+    """What to add to the painting so that it has the sitter's complexion, hair and lips. `hue` scales the hues kept.
+
+    Added afterwards, since a pale artwork has no dark skin to paint from.
+    """
+    c, brightness = COMPLEXION, guide[:, :1].clamp(0.004, 1)
+    hair, clothes = (blur(face.mask(*names), 1.5) for names in (["hair"], ["body", "headwear", "accessory"]))
+    log_gamma, darkening = torch.zeros_like(brightness), 0.0
+    for mask, kept in ((face.skin, c.skin_tone), (hair, c.hair_tone), (clothes, c.clothes_tone)):
+        ours, painted = (weighted_mean(values[:, :1], mask.square()).clamp(0.05, 0.95) for values in (content, guide))
+        wanted = painted + kept * (ours - (c.usual_skin if like_skin and mask is face.skin else painted))
+        log_gamma += mask * (wanted.clamp(0.08, 0.92).log() / painted.log()).log()
+        darkening = max(0.0, float(painted - wanted)) if mask is face.skin else darkening
+    toned = brightness ** log_gamma.exp()
+    hues = guide[:, 1:] * (toned / brightness).clamp(0.3, 1.3).sqrt()
+    missing = blur(content[:, 1:] - hues, 0.8)
+    skin_hue = (c.skin_hue if like_skin else c.foreign_skin_hue) + c.dark_skin_hue * min(0.25, darkening)
+    theirs, own = weighted_mean(hues, face.bare), weighted_mean(content[:, 1:], face.bare)
+    # Halfway from green to orange is grey, so the mixture is given its ingredients' saturation.
+    mixed = F.normalize(torch.lerp(theirs, own, skin_hue)) * torch.lerp(theirs.norm(), own.norm(), skin_hue)
+    tint = face.bare * (mixed - theirs) + hair * c.hair_hue * missing
+    tint += (face.skin - face.bare) * c.feature_hue * missing
+    return torch.cat([toned - brightness, hues - guide[:, 1:] + hue * tint * (4 * toned * (1 - toned)).sqrt()], 1)

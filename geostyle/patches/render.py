@@ -1,0 +1,81 @@
+"""Runs a patch job: paints or traces it at the base size, enlarges it, and reports as it goes."""
+
+from collections.abc import Iterator
+from functools import partial
+
+import torch
+from PIL import Image
+from torch import Tensor
+
+from ..imaging.colour import from_opponent, to_opponent, with_colours_of
+from ..imaging.swatches import keep_photographed
+from ..imaging.tensors import blur, resize, size_of, to_image, to_tensor
+from ..runtime.device import best_device, memory_guard
+from ..runtime.progress import Progress, Stopwatch
+from ..storage.images import fit_size
+from .field import Field
+from .job import BASE_SIDE, PatchJob
+from .maps import scaled
+from .synthesis import State, Synthesis
+
+FITTED_SIDE = 1024  # Up to here an enlargement's patches are fitted again. Beyond it they are only drawn larger.
+SECONDS_PER_COST = 1.2e-6  # A first guess, which the work's own pace soon replaces
+
+
+def paint_patches(job: PatchJob) -> Iterator[Progress]:
+    """Yield before the work, and then after every round of search and every finishing step."""
+    with memory_guard():
+        watch, size = Stopwatch(job.cost, job.cost * SECONDS_PER_COST), job.content.size
+        glaze, start = job.underpainting.glaze, to_opponent(to_tensor(job.start)) if job.start else None
+        yield watch.report("Starting", partial(_draw, job, job.underpainting.guide + glaze if start is None else start))
+        synthesis = Synthesis(job, best_device())
+        for state in _states(synthesis, start):
+            picture = resize(state.picture.cpu(), size_of(glaze)) + glaze
+            if start is not None:  # Whatever is finer than the base size is kept.
+                picture = start + resize(picture - resize(start, size_of(glaze)), size_of(start))
+            watch.advance(state.cost)
+            yield watch.report(f"Level {state.level + 1} of {len(job.levels)}", partial(_draw, job, picture))
+        if max(size) > max(BASE_SIDE, *size_of(picture)):
+            picture = _enlarge(synthesis, picture, state.field)
+        result = _draw(job, picture)
+    yield Progress(1.0, 0.0, "Done", lambda: result)
+
+
+def _states(synthesis: Synthesis, start: Tensor | None) -> Iterator[State]:
+    if start is None:
+        yield from synthesis.paint()
+        return
+    job, glaze = synthesis.job, synthesis.under.glaze
+    for state in synthesis.trace(resize(start.to(glaze.device), size_of(glaze)) - glaze):
+        yield state
+    if max(size_of(start)) <= BASE_SIDE * 0.99 or max(size_of(start)) >= max(job.content.size):
+        yield from synthesis.refine(state)
+
+
+def _enlarge(synthesis: Synthesis, picture: Tensor, field: Field) -> Tensor:
+    """Adds only what is finer than `picture`: the patches' own detail, and the photo's in the eyes and the mouth."""
+    job, under, size = synthesis.job, synthesis.under, synthesis.job.content.size
+    fitted = fit_size(size, min(FITTED_SIDE, max(size)))
+    if max(fitted) > 1.4 * BASE_SIDE and min(fitted) >= 8:
+        target = resize(picture.to(under.glaze.device), fitted) - scaled(under.glaze, fitted)
+        field = synthesis.search_for(target, field, under.hold).improve(target, job.levels[-1].loyalty)
+    scale = max(size) / max(size_of(picture))
+    stock = job.stock.shelf.pixels(job.zoom * max(size) / BASE_SIDE * 1.4)[:, :1].to(under.glaze.device)
+    detail = field.vote(stock, size, crispness=4).cpu()
+    photo = to_tensor(job.content.convert("L"))
+    detail.lerp_(photo, scaled(0.8 * under.features.cpu(), size))
+    detail -= blur(detail, 0.6 * scale)
+    result = resize(picture, size)
+    result[:, :1] += detail
+    return result
+
+
+def _draw(job: PatchJob, picture: Tensor) -> Image.Image:
+    pixels = from_opponent(resize(picture, job.content.size))
+    # A start is already as much paint as it should be.
+    cover = 1.0 if job.start else job.manner.cover
+    if job.settings.keep_colours or cover < 1 or job.regions is not None:
+        content = to_tensor(job.content)
+        pixels = with_colours_of(pixels, content) if job.settings.keep_colours else pixels
+        pixels = keep_photographed(torch.lerp(content, pixels, cover), content, job.regions)
+    return to_image(pixels)

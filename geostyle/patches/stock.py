@@ -1,0 +1,92 @@
+"""The paint to choose from: the artworks side by side, less what must never be copied."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import accumulate
+
+import torch
+import torch.nn.functional as F
+from PIL import Image
+from scipy import ndimage
+from torch import Tensor
+
+from ..imaging.colour import to_opponent
+from ..imaging.tensors import blur, pixel_grid, size_of, to_tensor
+from ..storage.images import Size
+from .maps import dilate, scaled, weighted_quantiles, with_area
+
+SURVEY_AREA = 220**2  # Pixels of each artwork's maps
+MARGIN = 0.94  # Beyond this share of the way to its edge, a scan shows frames and bare canvas.
+STRAY_CONTRAST, STRAY_FLOOR = 2.4, 0.003  # A stray mark has this many times the contrast around it, plus the floor.
+LARGEST_STOCK = 24e6  # Pixels
+
+
+@dataclass(frozen=True)
+class Artwork:
+    """All maps are (1, C, h, w), at any resolution."""
+
+    image: Image.Image
+    meaning: Tensor  # Unit vectors that can be compared with the content's
+    subject: Tensor
+    withheld: Tensor | None = None  # What the sitter must not be given, such as a beard
+
+
+class Shelf:
+    """Lays artworks side by side at equal areas. A shorter one is padded below."""
+
+    def __init__(self, artworks: Sequence[Artwork]) -> None:
+        self.images = [artwork.image for artwork in artworks]
+        self.sizes = [with_area(image.size, SURVEY_AREA) for image in self.images]
+        self.size = sum(width for width, _ in self.sizes), max(height for _, height in self.sizes)
+
+    def join(self, maps: Sequence[Tensor], padding: float = 0.0, zoom: float = 1.0) -> Tensor:
+        height, slots = max(1, round(self.size[1] * zoom)), self._slots(zoom)
+        fitted = [scaled(values, size) for values, size in zip(maps, slots, strict=True)]
+        return torch.cat([F.pad(values, (0, 0, 0, height - values.shape[2]), value=padding) for values in fitted], 3)
+
+    def pixels(self, zoom: float) -> Tensor:
+        """At `zoom` times the maps' resolution, as far as the artworks have that much detail."""
+        finest = max(image.width / size[0] for image, size in zip(self.images, self.sizes, strict=True))
+        zoom = min(zoom, max(1, 1.4 * finest), math.sqrt(LARGEST_STOCK / math.prod(self.size)))
+        slots = zip(self.images, self._slots(zoom), strict=True)
+        return self.join([to_opponent(to_tensor(image, size)) for image, size in slots], zoom=zoom)
+
+    def _slots(self, zoom: float) -> list[Size]:
+        edges = [0, *(round(edge * zoom) for edge in accumulate(width for width, _ in self.sizes))]
+        return [
+            (max(1, edges[n + 1] - edges[n]), max(1, round(height * zoom))) for n, (_, height) in enumerate(self.sizes)
+        ]
+
+
+@dataclass(frozen=True)
+class Stock:
+    """All maps have the shelf's size."""
+
+    shelf: Shelf
+    colours: Tensor
+    subject: Tensor
+    marks: Tensor  # 1 at marks that stand alone: fit to draw an edge with, but not to scatter over skin
+    excluded: Tensor  # 1 at signatures, seals, lettering, margins and whatever is withheld
+    darkest: float
+    lightest: float
+
+    @classmethod
+    def of(cls, artworks: Sequence[Artwork]) -> "Stock":
+        shelf = Shelf(artworks)
+        colours, subject = shelf.pixels(1), shelf.join([artwork.subject for artwork in artworks])
+        marks = _stray_marks(colours[:, :1])
+        margins = [(pixel_grid(size).abs().amax(-1) > MARGIN).float()[None, None] for size in shelf.sizes]
+        withheld = [torch.zeros(1, 1, 1, 1) if art.withheld is None else art.withheld for art in artworks]
+        excluded = (marks * (subject < 0.5) + shelf.join(margins, 1) + shelf.join(withheld)).clamp(max=1)
+        fine = shelf.pixels(3)[:, :1]
+        darkest, lightest = weighted_quantiles(fine, 1 - scaled(excluded, size_of(fine)), 0.002, 0.995).tolist()
+        return cls(shelf, colours, subject, marks, excluded, darkest, lightest)
+
+
+def _stray_marks(brightness: Tensor) -> Tensor:
+    contrast = blur((brightness - blur(brightness, 2.2)).abs(), 1.1)
+    width, height = size_of(contrast)
+    coarse = scaled(contrast, (math.ceil(width / 4), math.ceil(height / 4)))
+    usual = torch.from_numpy(ndimage.percentile_filter(coarse.numpy(), 40, (1, 1, 15, 15), mode="mirror"))
+    return dilate((contrast > STRAY_CONTRAST * scaled(usual, (width, height)) + STRAY_FLOOR).float(), 3)

@@ -1,0 +1,105 @@
+"""The underpainting: the picture that the patches are fitted to, and how firmly each place holds to it."""
+
+from dataclasses import dataclass
+
+import torch
+from torch import Tensor
+
+from ..imaging.tensors import blur, size_of
+from .face import Face, accents, contours, lay_planes, own_colouring, skin_tones
+from .lines import Pen, draw_lines, simplify, stroke_flow, tangents
+from .manner import Manner
+from .maps import ramp, scaled, spread, steepness, weighted_mean
+from .palette import Clues, Palette, recolour
+from .stock import Stock
+
+VIVID_HUE = 0.055  # An artwork with less colour than this is not given all of the subject's own.
+
+
+@dataclass(frozen=True)
+class Holds:
+    """From 0, where the patches are free, to 1, where the underpainting comes through whole."""
+
+    subject: float = 0.15
+    skin: float = 0.12
+    small_face: float = 0.7  # Added as a face shrinks to nothing
+    edge: float = 0.8
+    backdrop_edge: float = 0.65
+    plane: float = 0.6
+    feature: float = 0.85
+
+
+HOLDS = Holds()
+
+
+@dataclass(frozen=True)
+class Likeness:
+    """What is known of a portrait."""
+
+    face: Face
+    stock_skin: Tensor | None = None  # If the artwork shows skin too
+    onto_stock: Tensor | None = None  # See `lay_planes`.
+
+
+@dataclass(frozen=True)
+class Underpainting:
+    """All maps have one size."""
+
+    guide: Tensor
+    glaze: Tensor  # Added to the finished paint
+    hold: Tensor
+    edges: Tensor
+    features: Tensor  # Eyes, mouths and the like, which must stay clean
+    skin: Tensor
+    subject: Tensor
+    flow: Tensor
+    palette: Palette
+
+
+def underpaint(
+    content: Tensor, stock: Stock, pen: Pen, clues: Clues, likeness: Likeness | None, manner: Manner
+) -> Underpainting:
+    size, tangent, h = size_of(content), tangents(content), HOLDS
+    simple = simplify(content, tangent)
+    guide, palette = recolour(simple, stock, clues)
+    subject, nothing = scaled(palette.subject, size), torch.zeros_like(content[:, :1])
+    face, planes = likeness.face if likeness else None, nothing
+    if likeness and likeness.stock_skin is not None:
+        tones = skin_tones(simple, likeness.face, stock, likeness.stock_skin)
+        guide[:, :1].lerp_(tones, 0.85 * likeness.face.skin)
+        if likeness.onto_stock is not None:
+            guide, planes = lay_planes(guide, likeness.face, stock, likeness.stock_skin, likeness.onto_stock)
+
+    hue = manner.own_hue * float(
+        ramp(weighted_mean(stock.colours[:, 1:].norm(dim=1)[None], 1 - stock.excluded), 0, VIVID_HUE)
+    )
+    # An animal or a building keeps some of its own colour, as a sitter does.
+    glaze = 0.15 * blur(subject, 3) * blur(simple - guide, 2.5) * torch.tensor([1, hue, hue]).view(1, 3, 1, 1)
+    width = pen.width * face.scale**0.5 if face else pen.width**0.5
+    ink = draw_lines(simple[:, :1], tangent, width, 0.016 * width**0.5, (0.085 - 0.035 * pen.boldness) * width**0.5) * (
+        0.4 + 0.6 * subject
+    )
+    if likeness and face:
+        glaze = glaze * face.mask("background") + own_colouring(
+            simple, guide, face, likeness.stock_skin is not None, hue
+        )
+        ink = ink * (1 - 0.6 * blur(face.mask("hair"), 2)) * (1 - 0.6 * spread(face.mask("lips"), 1.5 * face.scale))
+        ink = torch.maximum(ink, contours(simple, face, pen))
+    guide = torch.lerp(guide, pen.colour, ink * manner.ink * max(0.3, pen.boldness))
+
+    edges = torch.maximum(ramp(steepness(simple), 0.009, 0.036), spread(ink, 1.5))
+    features, skin = 0.7 * edges * ramp(subject, 0.6, 0.95), nothing
+    if face:
+        touches, skin = accents(content, tangent, face), face.skin
+        guide = torch.lerp(guide, pen.colour * torch.tensor([0.6, 0.3, 0.3]).view(1, 3, 1, 1), 0.8 * touches)
+        edges = torch.maximum(edges, spread(touches, 1.5))
+        beside = spread(face.mask("glasses", "brows", "nose"), 3 * face.scale) * (0.3 + 0.7 * edges)
+        features = torch.maximum(spread(face.mask("eye", "lips"), 3 * face.scale), beside) + features * face.mask(
+            "background"
+        )
+    on_skin = h.skin + h.small_face * max(0, 1 - face.scale) ** 2 if face else 0
+    free = (1 - edges * (h.backdrop_edge + (h.edge - h.backdrop_edge) * subject)) * (1 - h.subject * subject)
+    free = torch.minimum(free * (1 - on_skin * skin) * (1 - h.plane * planes), 1 - h.feature * features.clamp(max=1))
+    hold = 1 - (free * 0.9 ** max(0, manner.faithfulness - 1) ** 0.5) ** manner.faithfulness
+    features = features.clamp(max=1) * min(1, manner.faithfulness) ** 0.5
+    return Underpainting(guide, glaze, hold, edges, features, skin, subject, stroke_flow(simple) * subject, palette)
