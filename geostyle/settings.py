@@ -3,7 +3,7 @@
 from functools import cache
 from typing import Any, Literal, TypeVar
 
-from pydantic import BaseModel, ConfigDict, Field, StrictBool, ValidationError
+from pydantic import BaseModel, ConfigDict, Field, StrictBool, ValidationError, model_validator
 
 from .errors import InputError
 
@@ -56,7 +56,9 @@ class AlignSettings(Settings):
     method: Literal["match", "regressor"] = setting(
         "match", "Method", "How the warp is found: by matching DINOv2 features, or with the paper's regressors."
     )
-    mirror: StrictBool = setting(True, "Mirror if needed", "Flip the photo when its subject faces the other way.")
+    mirror: StrictBool = setting(
+        True, "Mirror if needed", "In the artwork's frame, flip a subject that faces the other way."
+    )
 
 
 class WarpSettings(AlignSettings):
@@ -77,8 +79,15 @@ class WarpSettings(AlignSettings):
         True, "Keep my pose", "In the photo's own frame, take the artwork's proportions but not the turn of its head."
     )
     borrow_surround: StrictBool = setting(
-        False, "Borrow the surround", "Where the photo does not reach, paint what the shape picture has there."
+        False, "Borrow the surround", "Take the shape picture's frame, and what it shows beyond the photo."
     )
+
+    @model_validator(mode="before")
+    @classmethod
+    def _surround_brings_its_frame(cls, values: Any) -> Any:
+        return (
+            {"keep_framing": False} | values if isinstance(values, dict) and values.get("borrow_surround") else values
+        )
 
 
 class TextureSettings(Settings):
@@ -86,10 +95,10 @@ class TextureSettings(Settings):
         "patches", "Painter", "Patches of the artwork's own strokes, or the paper's slower Gram optimisation."
     )
     alpha: float = setting(
-        1.0, "Brushwork (alpha)", "Weight of the artwork's texture: 0.3 is mild, 3 is bold.", between=(0, 10), step=0.05
+        1.0, "Brushwork (alpha)", "0.3 is a touched photo, 3 a bold painting.", between=(0, 10), step=0.05
     )
     beta: float = setting(
-        1.0, "Likeness (beta)", "Weight of the photo's content: more keeps more detail.", between=(0, 10), step=0.05
+        1.0, "Likeness (beta)", "0.3 is loose, 3 is faithful to the photo.", between=(0, 10), step=0.05
     )
     levels: int = setting(
         3, "Pattern scales (pyramid levels)", "More levels bring the artwork's larger patterns.", between=(1, 5)
@@ -105,7 +114,7 @@ class TextureSettings(Settings):
     )
     seed: int = setting(0, "Seed", "Another seed places the strokes differently.", between=(0, 2**32 - 1))
     backbone: Literal["vgg16", "vgg19"] = setting(
-        "vgg16", "Loss network", "VGG-19 is the papers' choice; VGG-16 is quicker."
+        "vgg16", "Loss network", "For the Gram painter. VGG-19 is the papers' choice; VGG-16 is quicker."
     )
 
 

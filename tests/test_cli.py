@@ -69,7 +69,7 @@ def test_a_saved_warp_runs_again(run, files):
     )
     assert run("warp", files / "portrait.png", "--load-warp", "w.json", "-o", "b.png")[0] == 0
     assert difference(Image.open("a.png"), Image.open("b.png")) == 0
-    assert Warp.load("w.json").frame_size == Image.open(files / "artwork.png").size
+    assert Warp.load("w.json").frame_size == Image.open(files / "portrait.png").size
     assert Image.open("m.webp").n_frames > 10
 
 

@@ -18,6 +18,7 @@ from geostyle.imaging.tensors import to_tensor
 from geostyle.optimising.gram_loss import Partition, gram_sums
 from geostyle.optimising.lbfgs import Lbfgs
 from geostyle.runtime.device import CPU
+from geostyle.runtime.progress import finish
 from geostyle.settings import TextureSettings
 
 seeds = st.integers(0, 10**6)
@@ -79,6 +80,24 @@ def test_a_step_never_reads_a_value_on_the_host(cat, artwork):
         list(islice(job, 3))
     assert "threshold_backward" in seen
     assert not seen & {"_local_scalar_dense", "nonzero", "bincount", "_linalg_check_errors"}
+
+
+def test_a_painting_lowers_the_loss(cat, artwork):
+    steps = list(
+        transfer_texture(GramJob(to_tensor(cat, (64, 48)), artwork.resize((64, 64)), TextureSettings(levels=1)))
+    )
+    meter = GramMeter(load_vgg("vgg16", CPU, torch.float32), (64, 48), None)
+    wanted = meter.measure(to_tensor(artwork, (64, 48)))
+    first, last = (
+        sum((gram - wanted[layer]).square().mean() for layer, gram in meter.measure(to_tensor(step.image)).items())
+        for step in (steps[0], steps[-1])
+    )
+    assert last < first / 3
+
+
+def test_a_grey_style_adds_no_colour(cat, artwork):
+    job = GramJob(to_tensor(cat, (64, 48)), artwork.convert("L").convert("RGB"), TextureSettings(levels=1))
+    assert to_tensor(finish(transfer_texture(job)).image).std(1).mean() < 0.004
 
 
 def test_one_full_mask_equals_no_mask(cat, artwork):

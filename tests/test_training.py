@@ -6,17 +6,21 @@ import torch
 from PIL import Image, ImageOps
 
 from geostyle import InputError, NoFaceError, align, engrave, segment, stylize
+from geostyle.backbones.trunk import Trunk, load_trunk
+from geostyle.backbones.vgg import load_vgg
 from geostyle.geometry.regressor import Regressor, transform_points
+from geostyle.imaging.tensors import to_tensor
 from geostyle.runtime.device import CPU
 from geostyle.runtime.progress import finish
 from geostyle.segmentation.parser import Parser, load_parser
-from geostyle.settings import EngraverTraining, ParserTraining, WarpTraining
-from geostyle.storage.checkpoints import save_network
+from geostyle.settings import EngraverTraining, ParserTraining, TrunkTraining, WarpTraining
+from geostyle.storage.checkpoints import load_network, save_network
 from geostyle.storage.files import shipped
 from geostyle.training.engraver import train_engraver
 from geostyle.training.loop import fit
 from geostyle.training.parser import train_parser
 from geostyle.training.plates import prepare_plate
+from geostyle.training.trunk import train_trunk
 from geostyle.training.warp import train_warp
 from geostyle.training.warp_views import GRID, Views, random_parameters
 
@@ -105,3 +109,12 @@ def test_retrained_weights_are_not_served_from_a_cache(tmp_path, portrait, artwo
     assert difference(stylize(portrait, artwork, **options), before) > 1
     with pytest.raises(NoFaceError):
         segment(portrait, weights=tmp_path / "parser.safetensors")
+
+
+def test_a_slim_trunk_is_made_of_vggs_own_channels(files, tmp_path, portrait):
+    finish(train_trunk([files], tmp_path / "trunk.safetensors", TrunkTraining(crops=8)))
+    pixels, layer = to_tensor(portrait, (128, 160)), "relu3_1"
+    full = load_vgg("vgg16", CPU, torch.float32)(pixels, [layer])[layer][0].flatten(1)
+    for trunk in (load_network(tmp_path / "trunk.safetensors", "trunk", lambda _: Trunk()), load_trunk(CPU)):
+        slim = trunk(pixels, [layer])[layer][0].flatten(1)
+        assert torch.corrcoef(torch.cat([slim, full]))[:128, 128:].nan_to_num().amax(1).median() > 0.8

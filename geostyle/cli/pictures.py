@@ -97,7 +97,7 @@ def warp(
     load_warp: LoadWarp = None,
     save_warp: SaveWarp = None,
     morph: Morph = None,
-    size: Annotated[int | None, typer.Option(min=1, help="The result's long side; the artwork's by default.")] = None,
+    size: Annotated[int | None, typer.Option(min=1, help="The result's long side; its frame's own by default.")] = None,
     weights: Weights = None,
     **settings: Any,
 ) -> None:

@@ -24,7 +24,7 @@ def align_by_matching(photo: Image.Image, geometry: Image.Image, sizes: tuple[Si
     found = match(photo, geometry, mirror)
     if found.confidence < UNRELATED:
         plain = Warp.covering(*sizes, whole=True)
-        note = "The pictures share no subject, so the photo keeps its shape, and is only fitted to the frame."
+        note = "The pictures share no subject, so the photo keeps its shape."
         return _alignment(plain, plain, found.confidence, note)
     anchors = _spread_out(found.points, found.weights, true_scale(sizes[1]))
     affine, tps = (Warp.sampled(mapping, *sizes, anchors) for mapping in (found.affine, found.tps))
@@ -47,7 +47,7 @@ def align_by_regression(
 
 
 def _alignment(affine: Warp, tps: Warp, confidence: float, *notes: str) -> Alignment:
-    return Alignment(*(replace(warp, confidence=confidence, notes=notes) for warp in (affine, tps)))
+    return Alignment(*(replace(warp, confidence=confidence, notes=notes, proposed=True) for warp in (affine, tps)))
 
 
 def _spread_out(points: Tensor, weights: Tensor, scale: Tensor) -> Tensor | None:

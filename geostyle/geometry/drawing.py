@@ -8,6 +8,7 @@ import torch
 from PIL import Image, ImageDraw
 
 from ..storage.images import fit_size, resized
+from .splines import lattice
 from .unfold import unfold
 from .warp import Warp
 
@@ -31,7 +32,7 @@ def morph_frames(
     photo: Image.Image, warp: Warp, result: Image.Image | None, side: int, count: int
 ) -> Iterator[Image.Image]:
     """The photo moves into the warp's shape, then fades into `result` if there is one."""
-    start = Warp.covering(warp.content_size, warp.frame_size).nodes
+    start = Warp.covering(warp.content_size, warp.frame_size).map(lattice(*warp.nodes.shape[1::-1]))
     start = start * torch.tensor([-1.0, 1.0]) if warp.mirrored else start  # Flipping gradually would fold.
     eased = (0.5 - 0.5 * np.cos(np.linspace(0, np.pi, count))).tolist()
     for amount in eased:

@@ -37,6 +37,7 @@ class Warp:
     anchors: Tensor = field(repr=False)  # (K, 2) points of the frame that lie on the subject: the page's handles
     confidence: float | None = None  # 0 to 1: how far the pictures show one kind of subject. None if made by hand.
     notes: tuple[str, ...] = ()  # What was done that the user may not expect, and why
+    proposed: bool = False  # Straight from `align`. Any other warp is someone's choice, and keeps its own frame.
 
     @classmethod
     def sampled(
@@ -103,6 +104,16 @@ class Warp:
         mapped = sample(self.nodes.permute(2, 0, 1)[None], grid)[0, :, 0].T.reshape(points.shape)
         trend = torch.stack([(self.nodes[:, -1] - self.nodes[:, 0]).mean(0), (self.nodes[-1] - self.nodes[0]).mean(0)])
         return mapped + (points - inside) @ trend / 2
+
+    def unmap(self, sources: Tensor) -> Tensor:
+        """The inverse of `map` on (N, 2) points: Newton's method, from the nearest of a coarse lattice."""
+        starts, step = lattice(33, 33).view(-1, 2), 0.01
+        points = starts[torch.cdist(sources, self.map(starts)).argmin(1)]
+        for _ in range(5):
+            seen = self.map(points[:, None] + step * torch.tensor([[0, 0], [1, 0], [0, 1]]))
+            move = (sources - seen[:, 0])[:, None] @ torch.linalg.pinv((seen[:, 1:] - seen[:, :1]) / step)
+            points = points + move[:, 0].clamp(-0.6, 0.6)
+        return points
 
     def to_source(self, points: ArrayLike) -> np.ndarray:
         """(N, 2) x, y pixels of the geometry picture to pixels of the content. (0, 0) is the first pixel's centre."""
@@ -188,7 +199,7 @@ class Warp:
         free = (1 + torch.cos(beyond * math.pi)) / 2
         nodes = points + (self.map(in_frame) - points) * free * torch.sin(near * math.pi / 2).square()
         nodes = unfold(nodes, points, movable=(points.abs() < 1).float())
-        return replace(self, nodes=nodes, frame_size=self.content_size, anchors=anchors)
+        return replace(self, nodes=nodes, frame_size=self.content_size, anchors=anchors, proposed=False)
 
     @property
     def _side(self) -> int:

@@ -19,6 +19,7 @@ FEATURES = ("eye", "brows", "nose", "lips", "glasses")
 TUNED_RADIUS = 45  # Pixels. Widths here are for a face of this size.
 SHARES = (0.1, 0.22, 0.36, 0.5, 0.64, 0.77, 0.88, 0.97)  # Where the skin's tone curve is pinned
 FLATTEST, STEEPEST = 0.45, 2.0  # The tone curve's slope
+PLANE_SHARE = torch.tensor([0.65, 1, 1]).view(1, 3, 1, 1)  # The sitter brings light and shade too.
 PLANES_AREA, PLANE_WIDTH = 260**2, 11  # Pixels: what is narrower is a line or a stroke.
 
 
@@ -34,7 +35,8 @@ class Complexion:
     dark_skin_hue: float = 1.6  # Added for each unit of darkening, or a green-faced artwork would turn swampy.
     foreign_skin_hue: float = 0.5  # After an artwork with no skin in it
     hair_hue: float = 0.3
-    feature_hue: float = 0.6  # Lips, teeth and eyes
+    rouge: float = 0.11
+    feature_hue: float = 0.7  # Lips, teeth and eyes
 
 
 COMPLEXION = Complexion()
@@ -84,10 +86,10 @@ class Face:
         )
 
 
-def skin_tones(content: Tensor, face: Face, stock: Stock, stock_skin: Tensor) -> Tensor:
+def skin_tones(content: Tensor, bristles: Tensor, face: Face, stock: Stock, stock_skin: Tensor) -> Tensor:
     """The content's brightness under a rising curve that gives its upper face the artwork's range of lit skin.
 
-    The lower face is left out, so that a beard stays darker than the skin.
+    Only features and `bristles` go much darker than that range. A deep shadow would be taken for a beard.
     """
     lit = stock_skin**3 * (1 - stock.excluded) * (0.3 + stock.colours[:, :1]) ** 2
     ours = weighted_quantiles(content[:, :1], (face.bare * (face.offsets[..., 1] < 0.55)) ** 2, *SHARES).numpy()
@@ -96,8 +98,12 @@ def skin_tones(content: Tensor, face: Face, stock: Stock, stock_skin: Tensor) ->
     xs, ys = (np.cumsum([0, *steps]) for steps in (runs, np.clip(np.diff(theirs), FLATTEST * runs, STEEPEST * runs)))
     xs, ys = xs + ours[middle] - xs[middle], ys + theirs[middle] - ys[middle]
     black, white = min(xs[0] - 0.03, 0.22 * ours[middle]), max(ys[-1], min(ys[-1] + 0.2, stock.lightest))
-    curve = [black, *xs, xs[-1] + 0.2], [min(stock.darkest, ys[0]), *ys, white]
-    return torch.from_numpy(np.interp(content[:, :1].numpy(), *curve)).float()
+    curve = [black, *xs, xs[-1] + 0.2], [*ys, white]
+    deep, mild = (
+        torch.from_numpy(np.interp(content[:, :1].numpy(), curve[0], [darkest, *curve[1]])).float()
+        for darkest in (min(stock.darkest, ys[0]), ys[0] - FLATTEST * (xs[0] - black))
+    )
+    return torch.lerp(mild, deep, torch.maximum(bristles, spread(face.mask(*FEATURES), 2 * face.scale)))
 
 
 def lay_planes(
@@ -112,7 +118,7 @@ def lay_planes(
     centre = sample(onto_stock, face.centre.view(1, 1, 2))
     # A little enlarged, so that the artwork's own outline falls outside the sitter's.
     places = torch.lerp(centre, scaled(onto_stock, small), 0.88)[0].permute(1, 2, 0)
-    known = sample(stock_skin * (1 - stock.excluded), places, padding="zeros") > 0.5
+    known = sample(stock_skin, places, padding="zeros") > 0.5
     seen, opposite = torch.cat([sample(stock.shelf.pixels(2), places), known], 1), pixel_grid(small)
     opposite[..., 0] = 2 * face.centre[0] - opposite[..., 0]
     seen = seen.where(known, sample(seen, opposite, "nearest"))  # A turned head shows only one cheek.
@@ -127,7 +133,7 @@ def lay_planes(
     usual = torch.cat(
         [weighted_mean(planes[:, :1], area).expand_as(area), blur(guide[:, 1:] * area, 8) / (blur(area, 8) + 1e-3)], 1
     )
-    return guide + 0.85 * area * (planes - usual).clamp(-0.22, 0.22), ramp(steepness(planes), 0.004, 0.016) * area
+    return guide + area * (planes - usual).clamp(-0.2, 0.2) * PLANE_SHARE, ramp(steepness(planes), 0.004, 0.016) * area
 
 
 def contours(content: Tensor, face: Face, pen: Pen) -> Tensor:
@@ -139,9 +145,8 @@ def contours(content: Tensor, face: Face, pen: Pen) -> Tensor:
     down, right = torch.gradient(blur(nose, 2.5), dim=(2, 3))
     shaded_side = ramp((0.9 * toward_light * right - 0.35 * down) / (torch.hypot(down, right) + 1e-6), 0.25, 0.85)
     bridge = outline(nose, width) * shaded_side * max(0.0, 1.4 * pen.boldness - 0.4)
-    lids = (
-        outline(spread(face.mask("eye"), width), width) * pen.boldness * float(ramp(torch.tensor(pen.width), 1.9, 2.3))
-    )
+    eyes = blur(face.mask("eye"), 1.5 * face.scale)
+    lids = ramp(eyes.roll(-round(1.2 * width), 2) - eyes, 0.05, 0.3) * pen.boldness  # The band just above each eye
     return torch.stack([0.9 * edges * ramp(steepness(content), 0, 0.015), bridge, lids]).amax(0)
 
 
@@ -174,6 +179,16 @@ def own_colouring(content: Tensor, guide: Tensor, face: Face, like_skin: bool, h
     theirs, own = weighted_mean(hues, face.bare), weighted_mean(content[:, 1:], face.bare)
     # Halfway from green to orange is grey, so the mixture is given its ingredients' saturation.
     mixed = F.normalize(torch.lerp(theirs, own, skin_hue)) * torch.lerp(theirs.norm(), own.norm(), skin_hue)
-    tint = face.bare * (mixed - theirs) + hair * c.hair_hue * missing
-    tint += (face.skin - face.bare) * c.feature_hue * missing
+    inner = blur(face.mask("eye", "lips"), 0.8)
+    tint = face.skin * (1 - inner) * (mixed - theirs) + hair * c.hair_hue * missing
+    # Lips are hardly darker than skin, and differ by their red, which an artist plays up.
+    rouge = blur(face.mask("lips"), 1) * ramp(blur(_redness(content) - _redness(own), 0.8), 0, 0.05)
+    toned = toned * (1 - c.rouge * rouge)
+    tint += rouge * c.rouge * torch.tensor([0.3, 0.0]).view(1, 2, 1, 1)
+    tint += inner * c.feature_hue * missing
     return torch.cat([toned - brightness, hues - guide[:, 1:] + hue * tint * (4 * toned * (1 - toned)).sqrt()], 1)
+
+
+def _redness(colours: Tensor) -> Tensor:
+    """Red less green, from the last two channels."""
+    return colours[:, -2:-1] + 0.5 * colours[:, -1:]

@@ -8,7 +8,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from ..imaging.tensors import pixel_grid
+from ..imaging.tensors import blur, pixel_grid
 from ..storage.images import Size
 
 STRIDE = 5  # Pixels between spots. A patch is twice as wide.
@@ -47,11 +47,14 @@ class Field:
     def enlarged(self, size: Size, extent: Tensor) -> "Field":
         larger = Field.blank(size, extent)
         points = larger.centres * extent.new_tensor([self.size[0] / size[0], self.size[1] / size[1]])
-        placements = self.continued(points, self.spot_at(points))
+        # Wandering a little to find the parent gives the patches' borders no trace of the grid.
+        noise = torch.randn(1, 2, *larger.grid[::-1], generator=torch.Generator().manual_seed(0))
+        wander = 1.4 * STRIDE * blur(noise, 1)[0].flatten(1).T.to(points.device)
+        placements = self.continued(points, self.spot_at(points + wander))
         placements[:, 2] *= extent / self.extent
         return replace(larger, placements=placements)
 
-    def vote(self, stock: Tensor, size: Size, shifts: Tensor | None = None, crispness: float = 2.2) -> Tensor:
+    def vote(self, stock: Tensor, size: Size, shifts: Tensor | None = None, crispness: float = 2.8) -> Tensor:
         """The picture at any size: each pixel is a blend of the four patches over it, each plus its (spots, C) shift.
 
         The crisper, the narrower the seams.

@@ -19,7 +19,7 @@ from ..runtime.device import fast_precision
 from .maps import as_rows, scaled
 
 CANDIDATES = {"relu2_1": 1200, "relu3_1": 3000, "relu4_1": 4000}  # Features of the stock to choose from
-CONTENT_WEIGHTS = {"relu2_1": 0.0, "relu3_1": 0.5, "relu4_1": 1.0}
+CONTENT_WEIGHTS = {"relu2_1": 0.0, "relu3_1": 0.3, "relu4_1": 0.6}
 GAMUT_PENALTY = 20.0
 
 

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from PIL import Image
 from torch import Tensor
 
+from ..imaging.tensors import size_of
 from ..settings import TextureSettings
 from ..storage.images import Size, fit_size
 from .manner import Manner
@@ -17,12 +18,13 @@ SMALLEST_SIDE = 12
 # Rounds of search, then finishing steps: at the base size, at half of it, and at each smaller level.
 WORK = {
     "draft": ((1, 0), (2, 0), (3, 0)),
-    "standard": ((2, 6), (3, 10), (4, 0)),
-    "best": ((4, 24), (5, 30), (6, 20)),
+    "standard": ((2, 7), (3, 0), (4, 0)),
+    "best": ((4, 16), (6, 12), (8, 0)),
 }
 LOYALTY = (6.0, 2.0, 0.0)  # To the coarser level's patches, which is what keeps strokes large
 # Costs in the Gram painter's units, for one pixel
 ROUND_COST, STEP_COST, ENLARGING_COST, FIXED_COST = 1.2, 0.5, 0.25, 6000
+SECONDS_PER_COST = 1.5e-6  # A first guess for two cores, which the work's own pace soon replaces
 
 
 @dataclass(frozen=True)
@@ -81,7 +83,7 @@ class PatchJob:
 
     @property
     def levels(self) -> list[Level]:
-        return plan_levels(self.content.size, self.settings)
+        return plan_levels(size_of(self.underpainting.guide), self.settings)
 
     @property
     def steps(self) -> int:

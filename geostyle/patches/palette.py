@@ -11,7 +11,7 @@ from torch import Tensor
 
 from ..imaging.tensors import blur, pixel_grid, sample, size_of
 from ..storage.images import Size
-from .maps import as_map, as_rows, ramp, scaled, steepness, with_area
+from .maps import as_map, as_rows, ramp, scaled, steepness, weighted_quantiles, with_area
 from .stock import Stock
 
 CELLS, ANCHORS = 2500, 400
@@ -21,9 +21,9 @@ CELLS, ANCHORS = 2500, 400
 class Transport:
     """Costs are in units of the cosine between two meanings."""
 
-    part: float = 0.6  # For another part of a portrait
+    part: float = 1.0  # For another part of a portrait
     height: float = 0.25  # For half the picture's height, squared; off the subject only
-    busy: float = 0.5  # For the stock's busiest place, where the photo is plain
+    busy: float = 0.7  # For a place four times as busy as the stock's calm ones, where the photo is plain
     loose_colour: float = 3.0  # For a colour's distance, squared, while meanings are matched
     firm_colour: float = 25.0  # Likewise, once each area has moved to its match's colours
     softness: float = 0.03
@@ -32,7 +32,7 @@ class Transport:
     subject_shift: float = 0.35
     colour_reach: float = 0.06  # Of an anchor
     place_reach: float = 0.22  # Of an anchor, in half pictures
-    plain_steepness: float = 0.016
+    plain_steepness: float = 0.024
     contrast: tuple[float, float, float] = (1.1, 0.7, 0.7)  # Kept of what the anchors do not capture
 
 
@@ -60,9 +60,9 @@ class Palette:
     forbidden: Tensor  # (anchors, stock cells): 1 outside the anchor's region
     subject: Tensor  # (1, 1, h, w), following the photo's edges
 
-    def typical(self, values: Tensor) -> Tensor:
-        """(anchors,): a mean of a positive map of the stock over each anchor's paint, which leans to low values."""
-        return (self.plan.to(values.device) @ as_rows(scaled(values, self.stock_grid))[:, 0] ** -1.5) ** (-1 / 1.5)
+    def typical(self, values: Tensor, power: float) -> Tensor:
+        """(anchors,): a power mean of a positive map of the stock, over each anchor's paint."""
+        return (self.plan.to(values.device) @ as_rows(scaled(values**power, self.stock_grid))[:, 0]) ** (1 / power)
 
     def on_photo(self, values: Tensor) -> Tensor:
         return as_map(self.membership.to(values.device) @ values[:, None], self.grid)
@@ -90,9 +90,10 @@ def recolour(content: Tensor, stock: Stock, clues: Clues) -> tuple[Tensor, Palet
     supply = ((1 - in_stock(stock.excluded).T) ** 3 + 1e-6) * (allowed + 1e-9)
     supply = supply / supply.sum(1, keepdim=True)
     plain = 1 - ramp(alike[chosen] @ _busyness(content, grid), 0, t.plain_steepness)
-    busy_rank = _busyness(stock.colours, stock_grid).argsort(0).argsort(0).T / len(paints)
+    busyness = _busyness(stock.colours, stock_grid).T + 0.003
+    busy = ramp(busyness / weighted_quantiles(busyness, supply.mean(0), 0.12), 1.5, 4)
     heights = (places[chosen, 1:] - pixel_grid(stock_grid).view(-1, 2)[:, 1]).square()
-    cost = (1 - on_subject) * (t.height * heights + t.busy * plain * busy_rank.square())
+    cost = (1 - on_subject) * (t.height * heights + t.busy * plain * busy)
     cost -= meaning[chosen] @ in_stock(clues.meaning[1]).T
     if clues.stock_parts is not None:
         cost -= t.part * parts[chosen] @ in_stock(clues.stock_parts).T
@@ -105,7 +106,7 @@ def recolour(content: Tensor, stock: Stock, clues: Clues) -> tuple[Tensor, Palet
     plan = _transport(cost + t.firm_colour * torch.cdist(wanted, paints).square(), supply[region])
 
     anchors = _signature(colours, places, sides)[chosen]
-    moves, pixels = _stretched(plan @ paints) - _kept(colours[chosen]), as_rows(content)
+    moves, pixels = _stretched(_mixed(plan, paints)) - _kept(colours[chosen]), as_rows(content)
     signatures = _signature(pixels, pixel_grid(size_of(content)).view(-1, 2), as_rows(borders))
     moved = _kept(pixels) + torch.cat([_nearness(part, anchors) @ moves for part in signatures.split(4096)])
     moved[:, 0] = (moved[:, 0].sigmoid() * 1.12 - 0.06).clamp(stock.darkest, stock.lightest)
@@ -153,6 +154,13 @@ def _transport(cost: Tensor, supply: Tensor) -> Tensor:
         demand = (kernel.T @ (kernel @ appeal).reciprocal()) / len(kernel)
         appeal = (capacity / demand).clamp(1e-9, 1e9) ** TRANSPORT.balance
     return (kernel * appeal / (kernel @ appeal)[:, None]).clamp(min=1e-12)
+
+
+def _mixed(plan: Tensor, paints: Tensor) -> Tensor:
+    """Each anchor's mean paint, with most of the saturation that mixing takes out."""
+    mean, saturation = plan @ paints, plan @ paints[:, 1:].norm(dim=1, keepdim=True)
+    mean[:, 1:] *= (saturation / (mean[:, 1:].norm(dim=1, keepdim=True) + 1e-3)).clamp(1, 2.5) ** 0.8
+    return mean
 
 
 def _stretched(colours: Tensor) -> Tensor:

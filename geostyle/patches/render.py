@@ -14,19 +14,18 @@ from ..runtime.device import best_device, memory_guard
 from ..runtime.progress import Progress, Stopwatch
 from ..storage.images import fit_size
 from .field import Field
-from .job import BASE_SIDE, PatchJob
+from .job import BASE_SIDE, SECONDS_PER_COST, PatchJob
 from .maps import scaled
 from .synthesis import State, Synthesis
 
 FITTED_SIDE = 1024  # Up to here an enlargement's patches are fitted again. Beyond it they are only drawn larger.
-SECONDS_PER_COST = 1.2e-6  # A first guess, which the work's own pace soon replaces
 
 
 def paint_patches(job: PatchJob) -> Iterator[Progress]:
     """Yield before the work, and then after every round of search and every finishing step."""
     with memory_guard():
         watch, size = Stopwatch(job.cost, job.cost * SECONDS_PER_COST), job.content.size
-        glaze, start = job.underpainting.glaze, to_opponent(to_tensor(job.start)) if job.start else None
+        glaze, start = job.underpainting.glaze, _paint_in(job.start, job) if job.start else None
         yield watch.report("Starting", partial(_draw, job, job.underpainting.guide + glaze if start is None else start))
         synthesis = Synthesis(job, best_device())
         for state in _states(synthesis, start):
@@ -39,6 +38,12 @@ def paint_patches(job: PatchJob) -> Iterator[Progress]:
             picture = _enlarge(synthesis, picture, state.field)
         result = _draw(job, picture)
     yield Progress(1.0, 0.0, "Done", lambda: result)
+
+
+def _paint_in(start: Image.Image, job: PatchJob) -> Tensor:
+    """An earlier result, less the photo that a low alpha let through."""
+    content = to_tensor(job.content, start.size)
+    return to_opponent((content + (to_tensor(start) - content) / max(0.05, job.manner.cover)).clamp_(0, 1))
 
 
 def _states(synthesis: Synthesis, start: Tensor | None) -> Iterator[State]:
@@ -60,10 +65,10 @@ def _enlarge(synthesis: Synthesis, picture: Tensor, field: Field) -> Tensor:
         target = resize(picture.to(under.glaze.device), fitted) - scaled(under.glaze, fitted)
         field = synthesis.search_for(target, field, under.hold).improve(target, job.levels[-1].loyalty)
     scale = max(size) / max(size_of(picture))
-    stock = job.stock.shelf.pixels(job.zoom * max(size) / BASE_SIDE * 1.4)[:, :1].to(under.glaze.device)
+    stock = job.stock.shelf.pixels(job.zoom * max(size) / BASE_SIDE * 1.4, in_detail=True)[:, :1].to(under.glaze.device)
     detail = field.vote(stock, size, crispness=4).cpu()
     photo = to_tensor(job.content.convert("L"))
-    detail.lerp_(photo, scaled(0.8 * under.features.cpu(), size))
+    detail.lerp_(photo, scaled(0.5 * under.features.cpu(), size))
     detail -= blur(detail, 0.6 * scale)
     result = resize(picture, size)
     result[:, :1] += detail
@@ -72,8 +77,7 @@ def _enlarge(synthesis: Synthesis, picture: Tensor, field: Field) -> Tensor:
 
 def _draw(job: PatchJob, picture: Tensor) -> Image.Image:
     pixels = from_opponent(resize(picture, job.content.size))
-    # A start is already as much paint as it should be.
-    cover = 1.0 if job.start else job.manner.cover
+    cover = job.manner.cover
     if job.settings.keep_colours or cover < 1 or job.regions is not None:
         content = to_tensor(job.content)
         pixels = with_colours_of(pixels, content) if job.settings.keep_colours else pixels

@@ -23,7 +23,7 @@ class Costs:
     held_colour: float = 0.2  # Weights on the error of the patch's mean
     free_colour: float = 0.1
     roughness: float = 1.5  # On the error of its contrast. Without it, flat patches fit everything best.
-    reluctance: float = 0.2  # * For each unit of the palette's reluctance
+    reluctance: float = 0.32  # * For each unit of the palette's reluctance
     overuse: float = 0.4  # * For each unit of the logarithm of how often its place is used
     flow: float = 0.8  # * For lying across the form
     tilt: float = 0.6  # * For a quarter turn, where there is no form to follow
@@ -69,9 +69,9 @@ class Search:
         self.flow, self.calm, self.emphasis = (
             self.at_spots(demand.flow),
             (0.5 + 0.5 * skin) * (1 - edges),
-            1.25 - 0.2 * skin,
+            1.25 - 0.1 * skin,
         )
-        marks = self.at_spots(palette.on_photo(demand.roughness))[:, 0] * (1 - 0.15 * skin)
+        marks = self.at_spots(palette.on_photo(demand.roughness))[:, 0]
         self.roughness = torch.hypot(marks, self.at_spots(roughness(demand.guide))[:, 0])
         self.unit = marks.square() + COSTS.least_variance
         self.seam = demand.coherence * self.unit * (1 - 0.7 * self.hold)

@@ -26,7 +26,8 @@ LARGEST_STOCK = 24e6  # Pixels
 class Artwork:
     """All maps are (1, C, h, w), at any resolution."""
 
-    image: Image.Image
+    image: Image.Image  # At the working size
+    detail: Image.Image  # As large as the result can use
     meaning: Tensor  # Unit vectors that can be compared with the content's
     subject: Tensor
     withheld: Tensor | None = None  # What the sitter must not be given, such as a beard
@@ -36,8 +37,7 @@ class Shelf:
     """Lays artworks side by side at equal areas. A shorter one is padded below."""
 
     def __init__(self, artworks: Sequence[Artwork]) -> None:
-        self.images = [artwork.image for artwork in artworks]
-        self.sizes = [with_area(image.size, SURVEY_AREA) for image in self.images]
+        self.artworks, self.sizes = artworks, [with_area(artwork.image.size, SURVEY_AREA) for artwork in artworks]
         self.size = sum(width for width, _ in self.sizes), max(height for _, height in self.sizes)
 
     def join(self, maps: Sequence[Tensor], padding: float = 0.0, zoom: float = 1.0) -> Tensor:
@@ -45,11 +45,12 @@ class Shelf:
         fitted = [scaled(values, size) for values, size in zip(maps, slots, strict=True)]
         return torch.cat([F.pad(values, (0, 0, 0, height - values.shape[2]), value=padding) for values in fitted], 3)
 
-    def pixels(self, zoom: float) -> Tensor:
+    def pixels(self, zoom: float, in_detail: bool = False) -> Tensor:
         """At `zoom` times the maps' resolution, as far as the artworks have that much detail."""
-        finest = max(image.width / size[0] for image, size in zip(self.images, self.sizes, strict=True))
+        images = [artwork.detail if in_detail else artwork.image for artwork in self.artworks]
+        finest = max(image.width / size[0] for image, size in zip(images, self.sizes, strict=True))
         zoom = min(zoom, max(1, 1.4 * finest), math.sqrt(LARGEST_STOCK / math.prod(self.size)))
-        slots = zip(self.images, self._slots(zoom), strict=True)
+        slots = zip(images, self._slots(zoom), strict=True)
         return self.join([to_opponent(to_tensor(image, size)) for image, size in slots], zoom=zoom)
 
     def _slots(self, zoom: float) -> list[Size]:
@@ -78,7 +79,7 @@ class Stock:
         marks = _stray_marks(colours[:, :1])
         margins = [(pixel_grid(size).abs().amax(-1) > MARGIN).float()[None, None] for size in shelf.sizes]
         withheld = [torch.zeros(1, 1, 1, 1) if art.withheld is None else art.withheld for art in artworks]
-        excluded = (marks * (subject < 0.5) + shelf.join(margins, 1) + shelf.join(withheld)).clamp(max=1)
+        excluded = (marks * (dilate(subject, 3) < 0.7) + shelf.join(margins, 1) + shelf.join(withheld)).clamp(max=1)
         fine = shelf.pixels(3)[:, :1]
         darkest, lightest = weighted_quantiles(fine, 1 - scaled(excluded, size_of(fine)), 0.002, 0.995).tolist()
         return cls(shelf, colours, subject, marks, excluded, darkest, lightest)

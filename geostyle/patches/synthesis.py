@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, fields, replace
+from typing import Any
 
 import torch
 from torch import Tensor
@@ -11,7 +12,7 @@ from ..storage.images import Size
 from .field import Field, read
 from .finishing import finish
 from .job import Level, PatchJob
-from .maps import dilate, roughness, scaled
+from .maps import roughness, scaled
 from .search import Demand, Search
 from .underpainting import Underpainting
 
@@ -20,16 +21,16 @@ from .underpainting import Underpainting
 class Blending:
     # How much of the gap between a patch's surroundings and the underpainting's is closed by tinting the patch.
     calm_tint: float = 0.85  # In flat paint every step of colour would show.
-    skin_tint: float = 0.35
-    subject_tint: float = 0.25
+    skin_tint: float = 0.25
+    subject_tint: float = 0.4
     calm_roughness: float = 0.022  # Marks of this contrast hide half of the steps.
     hue_hold: float = 0.6  # Against the hold on brightness
     broad_sigma: float = 24.0  # Pixels. Changes broader than this are held only a little:
     broad_hold: tuple[float, float, float] = (0.2, 0.04, 0.04)
-    roughness_growth: float = 1.6  # At most, from one level to the next coarser. More is shapes, not marks.
-    leeway: float = 3.0  # How far paint may stray from the underpainting, in units of its marks' contrast
-    least_leeway: float = 0.03
-    skin_leeway: float = 0.075  # At most
+    roughness_growth: float = 1.9  # At most, from one level to the next coarser. More is shapes, not marks.
+    leeway: float = 4.0  # How far paint may stray from the underpainting, in units of its marks' contrast
+    least_leeway: float = 0.012
+    skin_leeway: float = 0.12  # At most
     restored: float = 0.8  # The share of the features that goes back in before finishing
 
 
@@ -46,15 +47,18 @@ class State:
 
 class Synthesis:
     def __init__(self, job: PatchJob, device: torch.device) -> None:
-        maps = {entry.name: getattr(job.underpainting, entry.name) for entry in fields(job.underpainting)}
-        self.under = Underpainting(**maps | {k: v.to(device) for k, v in maps.items() if isinstance(v, Tensor)})
+        maps: dict[str, Any] = {
+            entry.name: getattr(job.underpainting, entry.name) for entry in fields(job.underpainting)
+        }
+        self.under = Underpainting(**{name: m if name == "palette" else m.to(device) for name, m in maps.items()})
         self.job, self.device, self.generator = job, device, torch.Generator().manual_seed(job.settings.seed)
         self.warnings = torch.cat([job.stock.excluded, job.stock.marks], 1).to(device)
         self.roughness: dict[Size, Tensor] = {}
         finer = None
         for level in job.levels[::-1]:
-            contrast = -dilate(-roughness(self._stock(level.size)), 1)  # Edges between areas are not their texture.
-            typical = self.under.palette.typical(blur(contrast, 1) + 0.002) * job.manner.roughness
+            # A negative power leans to the calm places: a few lines on flat paint are not its texture.
+            contrast = roughness(self._stock(level.size)) + 0.002
+            typical = self.under.palette.typical(contrast, -2 if finer is None else -0.7) * job.manner.roughness
             finer = typical if finer is None else torch.minimum(typical, BLENDING.roughness_growth * finer)
             self.roughness[level.size] = finer
 
@@ -102,18 +106,23 @@ class Synthesis:
             search.at_spots(self._tint()),
         )
 
+        sharp = scaled(under.features, size) if shrink == 1 else torch.ones_like(hold)
+        impasto = self.job.manner.impasto * (1 - hold) * (shrink == 1)
         leeway = scaled(self._leeway(), size) + 0.5 * roughness(guide)
 
         def vote(field: Field) -> Tensor:
             gaps = guide_wash - read(stock_wash, field.placements[:, 2] / field.extent * 2 - 1).T
             departure = field.vote(search.stock, size, tint * gaps) - guide
+            departure += impasto * (departure - blur(departure, 2))
             # Fades what is a piece of one of the artwork's objects, and leaves what is brushwork.
             excess = blur(departure.square().sum(1, keepdim=True), 1.5) / leeway.square()
             return guide + departure * (1 + excess.square()) ** -0.25
 
         def held(paint: Tensor, amount: Tensor) -> Tensor:
-            broad = blur(guide - paint, max(1.5, b.broad_sigma * shrink))
-            fine = (guide - paint - broad) * amount * paint.new_tensor([1, b.hue_hold, b.hue_hold]).view(1, 3, 1, 1)
+            # Outside the features only shapes are held, so the paint's grain lies over them unbroken.
+            error = torch.lerp(blur(guide - paint, 1.1), guide - paint, sharp)
+            broad = blur(error, max(1.5, b.broad_sigma * shrink))
+            fine = (error - broad) * amount * paint.new_tensor([1, b.hue_hold, b.hue_hold]).view(1, 3, 1, 1)
             return paint + fine + broad * paint.new_tensor(b.broad_hold).view(1, 3, 1, 1)
 
         picture = guide
@@ -124,7 +133,7 @@ class Synthesis:
             field = search.improve(picture, level.loyalty if before else 0)
             paint = vote(field)
             picture = held(paint, hold)
-            shown = held(paint, b.restored * hold * scaled(torch.maximum(under.features, 0.7 * under.hold), size))
+            shown = held(paint, b.restored * hold * scaled(torch.maximum(under.features, 0.45 * under.hold), size))
             yield State(shown, field, number, level.round_cost)
         if level.steps:
             weight = under.hold.square() + 2 * under.features
@@ -132,7 +141,8 @@ class Synthesis:
                 yield State(picture, field, number, level.step_cost)
 
     def _marks(self) -> Tensor:
-        return scaled(self.under.palette.on_photo(self.roughness[self.job.levels[-1].size]), size_of(self.under.skin))
+        finest = torch.stack([self.roughness[level.size] for level in self.job.levels[-2:]]).mean(0)
+        return scaled(self.under.palette.on_photo(finest), size_of(self.under.skin))
 
     def _leeway(self) -> Tensor:
         b, manner = BLENDING, self.job.manner

@@ -1,6 +1,6 @@
 """The underpainting: the picture that the patches are fitted to, and how firmly each place holds to it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import torch
 from torch import Tensor
@@ -55,6 +55,12 @@ class Underpainting:
     flow: Tensor
     palette: Palette
 
+    def holding(self, picture: Tensor, where: Tensor) -> "Underpainting":
+        """With another picture in part of the frame, to be followed closely."""
+        hold, features = (torch.lerp(values, values.new_tensor(0.9), where) for values in (self.hold, self.features))
+        guide = torch.lerp(self.guide, picture, where)
+        return replace(self, guide=guide, glaze=self.glaze * (1 - where), hold=hold, features=features)
+
 
 def underpaint(
     content: Tensor, stock: Stock, pen: Pen, clues: Clues, likeness: Likeness | None, manner: Manner
@@ -65,11 +71,13 @@ def underpaint(
     subject, nothing = scaled(palette.subject, size), torch.zeros_like(content[:, :1])
     face, planes = likeness.face if likeness else None, nothing
     if likeness and likeness.stock_skin is not None:
-        tones = skin_tones(simple, likeness.face, stock, likeness.stock_skin)
+        bristles = ramp(blur((content - simple)[:, :1].abs(), 3), 0.012, 0.028)
+        tones = skin_tones(simple, bristles, likeness.face, stock, likeness.stock_skin)
         guide[:, :1].lerp_(tones, 0.85 * likeness.face.skin)
         if likeness.onto_stock is not None:
             guide, planes = lay_planes(guide, likeness.face, stock, likeness.stock_skin, likeness.onto_stock)
 
+    guide[:, :1].clamp_(max=stock.lightest)
     hue = manner.own_hue * float(
         ramp(weighted_mean(stock.colours[:, 1:].norm(dim=1)[None], 1 - stock.excluded), 0, VIVID_HUE)
     )
@@ -102,4 +110,5 @@ def underpaint(
     free = torch.minimum(free * (1 - on_skin * skin) * (1 - h.plane * planes), 1 - h.feature * features.clamp(max=1))
     hold = 1 - (free * 0.9 ** max(0, manner.faithfulness - 1) ** 0.5) ** manner.faithfulness
     features = features.clamp(max=1) * min(1, manner.faithfulness) ** 0.5
-    return Underpainting(guide, glaze, hold, edges, features, skin, subject, stroke_flow(simple) * subject, palette)
+    flow = stroke_flow(simple) * torch.maximum(subject, 0.8 * blur(edges, 3))
+    return Underpainting(guide, glaze, hold, edges, features, skin, subject, flow, palette)

@@ -17,77 +17,109 @@ from ..imaging.swatches import RegionPlan, Swatch, region_mask
 from ..imaging.tensors import blur, pixel_grid, sample, size_of, to_image, to_tensor
 from ..patches.face import FEATURES as FEATURE_NAMES
 from ..patches.face import Face
-from ..patches.job import PatchJob, base_size
+from ..patches.job import BASE_SIDE, PatchJob, base_size
 from ..patches.lines import Pen
 from ..patches.manner import Manner
-from ..patches.maps import scaled, weighted_quantiles
+from ..patches.maps import ramp, scaled, weighted_quantiles
 from ..patches.palette import Clues
 from ..patches.stock import SURVEY_AREA, Artwork, Stock
 from ..patches.underpainting import Likeness, underpaint
 from ..segmentation.portrait_parts import BACKDROP, FEATURES, SKIN, find_beard, find_parts, part_masks
-from ..storage.images import Size, fit_size
+from ..settings import AlignSettings
+from ..storage.images import Size, fit_size, load_image
 from .aligning import align_sources
 from .request import PaintRequest
-from .reshaping import Reshaped
+from .reshaping import Reshaped, correspondence, reshape
 from .segmenting import portrait_regions
+from .source import WORKING_SIDE
 
 MEANING_AXES = 24
 SMALLEST_SITTER = 0.012  # The share of skin from which a picture is a portrait, not a scene with someone in it
-LARGEST_ZOOM = 1.5  # On an artwork whose face is smaller than the sitter's
+LARGEST_ZOOM = 1.3  # On an artwork whose face is smaller than the sitter's
 LEAST_CONFIDENCE = 0.3  # For laying one face on the other
 
 
 def plan_patches(request: PaintRequest, reshaped: Reshaped, style: Image.Image, regions: RegionPlan | None) -> PatchJob:
-    settings, manner, image = request.settings, Manner.of(request.settings), reshaped.image
-    size, swatches = base_size(image.size), regions.swatches if regions else (Swatch(style),)
+    """All is decided at the base size, from the pictures at their working size, so that a poster is its preview."""
+    settings, manner = request.settings, Manner.of(request.settings)
+    base = reshape(request, BASE_SIDE) if settings.size > BASE_SIDE else reshaped
+    size, swatches = base_size(base.image.size), regions.swatches if regions else (Swatch(style),)
     images = list({id(each): each for each in (style, *(swatch.image for swatch in swatches))}.values())
-    own, known = describe(whole_view(request.content.image)), describe(whole_view(request.style.image))
-    tokens = [known, *(describe(whole_view(other)) for other in images[1:])]
+    working = [request.style.image, *(load_image(other, max_side=WORKING_SIDE) for other in images[1:])]
+    own, *tokens = (describe(whole_view(each)) for each in (request.content.image, *working))
     meaning, *meanings = _meanings([own, *tokens], settings.match_parts)
-    sources, shown = reshaped.warp.map(pixel_grid(size)), scaled(reshaped.coverage, size)
+    sources = base.warp.map(pixel_grid(size))
     meaning, subject = (sample(values, sources[::4, ::4]) for values in (meaning, own.as_map(own.subject)))
-    subject = scaled(subject, size) * shown
-    if reshaped.surround:
-        surround = Surround.around(reshaped.surround, reshaped.coverage, scaled(subject, size_of(reshaped.coverage)))
-        image = to_image(surround.behind(to_tensor(image), to_tensor(surround.image, image.size)))
+    subject, face = scaled(subject, size) * scaled(base.coverage, size), _face(request, base, size)
+    seen = scaled(subject, size_of(base.coverage))
+    surround = Surround.around(base.surround, base.coverage, seen) if base.surround else None
+    content = _within(surround, base.image, size)
 
-    portrait, face = portrait_regions(request.content), None
-    if portrait:
-        warped = Regions(
-            (reshaped.warp.apply_labels(torch.from_numpy(portrait.labels), size) * (shown[0, 0] > 0.3)).numpy()
-        )
-        face = Face(warped) if set(FEATURE_NAMES) & set(warped.present) else None
-    parts, found, parsed = torch.ones(1, 1, *size[::-1]), None, None
-    if portrait and face:
+    parts, counterpart = torch.ones_like(subject), None
+    if face:
         parts = blur(part_masks(face.regions, size), 1.2)
         is_portrait = parts[:, SKIN].mean() > SMALLEST_SITTER
         subject = torch.maximum(1 - parts[:, :1], subject * (not is_portrait))
-        if is_portrait and settings.match_parts and not (regions and len(swatches) > 1):
-            parsed = portrait_regions(request.style)
-            found = find_parts(portrait, own, request.style.image, known, parsed)
-
+        if is_portrait and settings.match_parts and len(swatches) == 1:
+            counterpart = _counterpart(request, own, tokens[0])
     if settings.keep_colours:
-        shades = [in_colours_of(each, to_tensor(image, fit_size(image.size, THUMBNAIL))) for each in images]
+        like = scaled(content, fit_size(size, THUMBNAIL))
+        working, details = ([in_colours_of(each, like) for each in group] for group in (working, images))
     else:
-        shades = images
-    artworks = list(map(Artwork, shades, meanings, (seen.as_map(seen.subject) for seen in tokens)))
-    zoom = manner.stroke_size * math.sqrt(max(math.prod(size), max(size) ** 2 / 3) / SURVEY_AREA)
-    if found is not None:
-        beard = find_beard(request.style.image, parsed) if parsed else None
-        artworks[0] = replace(artworks[0], subject=1 - found[:, :1], withheld=beard)
-        zoom *= float((parts[:, SKIN].mean() / (found[:, SKIN].mean() + 1e-3)).sqrt().clamp(1, LARGEST_ZOOM))
-    stock, likeness = Stock.of(artworks), Likeness(face) if face else None
-    if face and found is not None:
-        found = scaled(found, stock.shelf.size)
-        stock = replace(stock, marks=torch.maximum(stock.marks, (3 * blur(found[:, FEATURES, None], 1)).clamp(max=1)))
-        likeness = Likeness(face, _skin(stock, found, parsed is not None), _onto_style(request, sources))
-        parts, found = (_features_as_skin(masks) for masks in (parts, found))
+        details = images
+    artworks = list(map(Artwork, working, details, meanings, (each.as_map(each.subject) for each in tokens)))
+    zoom = math.sqrt(max(math.prod(size), max(size) ** 2 / 3) / SURVEY_AREA)
+    if face and counterpart:
+        stock, likeness, stock_parts = _with_sitter(artworks[0], counterpart, face, _onto_style(request, sources))
+        zoom *= float((parts[:, SKIN].mean() / (stock_parts[:, SKIN].mean() + 1e-3)).sqrt().clamp(1, LARGEST_ZOOM))
+        parts = _features_as_skin(parts)
+    else:
+        stock, likeness, stock_parts = Stock.of(artworks), Likeness(face) if face else None, None
 
-    allowed = _allowed(stock, images, swatches, regions, size)
-    clues = Clues((meaning, stock.shelf.join(meanings)), subject, parts, found, allowed)
-    pen, content = Pen.of(stock, zoom / manner.stroke_size), to_opponent(to_tensor(image, size))
-    under = underpaint(content, stock, pen, clues, likeness, manner)
-    return PatchJob(image, under, stock, zoom, manner, settings, regions.labels if regions else None)
+    allowed, content = _allowed(stock, images, swatches, regions, size), to_opponent(content)
+    clues = Clues((meaning, stock.shelf.join(meanings)), subject, parts, stock_parts, allowed)
+    under = underpaint(content, stock, Pen.of(stock, zoom), clues, likeness, manner)
+    image = reshaped.image
+    if surround:
+        as_it_is = request.shape_source.fingerprint == request.style.fingerprint and not settings.keep_colours
+        under = under.holding(content if as_it_is else under.guide, 1 - scaled(surround.known, size))
+        image = to_image(_within(surround, image, image.size))
+    return PatchJob(
+        image, under, stock, zoom * manner.stroke_size, manner, settings, regions.labels if regions else None
+    )
+
+
+def _within(surround: Surround | None, image: Image.Image, size: Size) -> Tensor:
+    content = to_tensor(image, size)
+    return surround.behind(content, to_tensor(surround.image, size)) if surround else content
+
+
+def _face(request: PaintRequest, reshaped: Reshaped, size: Size) -> Face | None:
+    if (portrait := portrait_regions(request.content)) is None:
+        return None
+    labels = reshaped.warp.apply_labels(torch.from_numpy(portrait.labels), size)
+    regions = Regions((labels * (scaled(reshaped.coverage, size)[0, 0] > 0.3)).numpy())
+    return Face(regions) if set(FEATURE_NAMES) & set(regions.present) else None
+
+
+def _counterpart(request: PaintRequest, own: Tokens, known: Tokens) -> tuple[Tensor, Regions | None] | None:
+    """The artwork's parts and the parser's view of it, if it is a portrait too."""
+    portrait, parsed = portrait_regions(request.content), portrait_regions(request.style)
+    found = find_parts(portrait, own, request.style.image, known, parsed) if portrait else None
+    return None if found is None else (found, parsed)
+
+
+def _with_sitter(
+    artwork: Artwork, counterpart: tuple[Tensor, Regions | None], face: Face, onto_stock: Tensor | None
+) -> tuple[Stock, Likeness, Tensor]:
+    """A portrait's beard, eyes and mouth are its own sitter's, and are kept out of the stock."""
+    parts, parsed = counterpart
+    beard = find_beard(artwork.image, parsed) if parsed else None
+    stock = Stock.of([replace(artwork, subject=1 - parts[:, :1], withheld=beard)])
+    parts = scaled(parts, stock.shelf.size)
+    likeness = Likeness(face, _skin(stock, parts, parsed is not None), onto_stock)
+    excluded = torch.maximum(stock.excluded, ramp(blur(parts[:, FEATURES, None], 1), 0.2, 0.5))
+    return replace(stock, excluded=excluded), likeness, _features_as_skin(parts)
 
 
 def _meanings(pictures: list[Tokens], wanted: bool) -> list[Tensor]:
@@ -106,18 +138,19 @@ def _features_as_skin(parts: Tensor) -> Tensor:
 def _skin(stock: Stock, parts: Tensor, parsed: bool) -> Tensor:
     """Where the parser failed, the masks are rough, so all of the figure that is about as light as its skin counts."""
     if parsed:
-        return parts[:, SKIN, None]
+        return parts[:, SKIN, None] * (1 - stock.excluded)
     brightness = stock.colours[:, :1]
     usual = weighted_quantiles(brightness, parts[:, SKIN] ** 3, 0.5)
-    return (1 - 1.3 * parts[:, BACKDROP, None]).clamp(0, 1) * ((brightness - usual).abs() < 0.27)
+    return (1 - 1.3 * parts[:, BACKDROP, None]).clamp(0, 1) * ((brightness - usual).abs() < 0.27) * (1 - stock.excluded)
 
 
 def _onto_style(request: PaintRequest, sources: Tensor) -> Tensor | None:
-    alignment = align_sources(request.content, request.style, request.settings.changed(method="match"))
-    if alignment.confidence < LEAST_CONFIDENCE:
+    warp = correspondence(request) if request.geometry is None else None
+    if warp is None or warp.frame_size != request.style.size:
+        warp = align_sources(request.content, request.style, AlignSettings()).tps
+    if warp.confidence is not None and warp.confidence < LEAST_CONFIDENCE:
         return None
-    anchors = alignment.affine.anchors
-    return apply_affine(fit_affine(alignment.affine.map(anchors), anchors), sources).permute(2, 0, 1)[None]
+    return apply_affine(fit_affine(warp.map(warp.anchors), warp.anchors), sources).permute(2, 0, 1)[None]
 
 
 def _allowed(

@@ -69,7 +69,7 @@ class Recipe(BaseModel):
             )
         check_format(document, "recipe", VERSION, name)
         try:
-            return cls.model_validate(document)
+            return cls.model_validate(_from_version_1(document) if str(document["version"]) == "1" else document)
         except ValidationError as error:
             cause = error.errors()[0].get("ctx", {}).get("error", "")
             raise InputError(f"The geostyle data in {name} is damaged. {cause}".strip()) from None
@@ -123,6 +123,16 @@ class Recipe(BaseModel):
 
     def _same_inputs(self, other: "Recipe") -> bool:
         return all(getattr(self, name) == getattr(other, name) for name in ("inputs", "region_styles", "masks", "warp"))
+
+
+def _from_version_1(document: dict[str, Any]) -> dict[str, Any]:
+    """Then there was one painter, the pose went with the shape, and only the matcher's frame had a surround."""
+    if not isinstance(stated := document.get("settings"), dict):
+        return document
+    settings = {"keep_framing": False, "borrow_surround": True} | stated | {"texture": "gram", "keep_pose": False}
+    if settings["keep_framing"] or (settings.get("method") == "regressor" and "warp" not in document):
+        settings["borrow_surround"] = False
+    return document | {"settings": settings}
 
 
 def _encode(mask: Regions) -> str:

@@ -56,6 +56,8 @@ class Request(BaseModel):
         """From the public functions' keywords: these fields, any setting, and a `warp` that is a name or a Warp."""
         if isinstance(options.get("warp"), Warp):
             options["own_warp"] = options.pop("warp")
+        if isinstance(own := options.get("own_warp"), Warp) and not own.proposed:
+            options.setdefault("keep_framing", False)
         fields = {name: options.pop(name) for name in cls.model_fields if name in options and name != "settings"}
         given = {name: value for name, value in fields.items() if value is not None}
         given["settings"] = options

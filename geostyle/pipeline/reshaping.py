@@ -1,14 +1,15 @@
 """The first stage: the one place that decides which warp applies."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import torch
 from PIL import Image
 from torch import Tensor
 
 from ..geometry.alignment import CONFIDENT
-from ..geometry.pose import without_turn
+from ..geometry.proportions import measure, reproportion
 from ..geometry.resample import coverage
+from ..geometry.subjects import around, find_faces
 from ..geometry.warp import Warp
 from ..imaging.regions import Regions
 from ..imaging.tensors import pixel_grid
@@ -21,6 +22,7 @@ from .segmenting import portrait_regions
 from .source import WORKING_SIDE, Source
 
 COVERAGE_SIDE = 256
+FACE_REACH = 2.6  # In lengths from the eyes to the mouth
 SMALLEST_GAP = 0.06  # Of the frame. A smaller gap is left to the smooth fill.
 
 
@@ -48,11 +50,7 @@ def reshape(request: Request, side: int | None = None, *, largest: int | None = 
     settings, content, shape = request.settings, request.content, request.shape_source
     with memory_guard():
         found = correspondence(request)
-        warp = found.with_strength(settings.strength) if found else Warp.covering(content.size, content.size)
-        if found and settings.keep_framing:
-            warp = warp.in_photo_frame()
-            if settings.keep_pose and (portrait := portrait_regions(content)):
-                warp = without_turn(warp, portrait)
+        warp = _applied(found, request) if found else Warp.covering(content.size, content.size)
         side = side or min(max(warp.frame_size), largest or max(warp.frame_size))
         size, regions = fit_size(warp.frame_size, side), request.regions
         if regions and found:
@@ -63,6 +61,8 @@ def reshape(request: Request, side: int | None = None, *, largest: int | None = 
         if settings.borrow_surround and has_gap and shape and same_shape(size, shape.size):
             surround = shape.image if related(request, shape, warp) else None
         image = warp.apply(content.at(warp.source_side(size)), side) if found else resized(content.at(side), size)
+    if settings.borrow_surround and settings.keep_framing:
+        warp = replace(warp, notes=(*warp.notes, "The photo keeps its own frame, so there is no surround to borrow."))
     return Reshaped(image, warp, regions, shown, surround)
 
 
@@ -75,6 +75,21 @@ def correspondence(request: Request) -> Warp | None:
         return None
     alignment = align_sources(request.content, shape, request.settings, request.weights)
     return alignment.tps if kind == "tps" else alignment.affine
+
+
+def _applied(found: Warp, request: Request) -> Warp:
+    settings = request.settings
+    if not (settings.keep_framing and settings.keep_pose):
+        warp = found.with_strength(settings.strength)
+        return warp.in_photo_frame() if settings.keep_framing else warp
+    matched, portrait = found.map(found.anchors), portrait_regions(request.content)
+    faces = find_faces(portrait) if portrait else []
+    # The face that was matched has the handles around it. A woman beside a matched horse has few.
+    handles = [int((face.from_picture(matched).norm(dim=1) < FACE_REACH).sum()) for face in faces]
+    if max(handles, default=0) < len(matched) / 3:
+        faces, handles = [around(matched, found.content_size)], [1]
+    change = measure(found, faces[handles.index(max(handles))]).times(settings.strength)
+    return reproportion(found, [(face, change) for face in faces])
 
 
 def related(request: Request, other: Source, warp: Warp) -> bool:

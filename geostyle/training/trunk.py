@@ -76,13 +76,14 @@ def train_trunk(folders: Sequence[FilePath], output: FilePath, settings: TrunkTr
     weights, indices, trunk = read_weights(REPOS["vgg16"], "features."), dict(layer_map("vgg16")), Trunk()
     trunk.requires_grad_(False)
     full = slim = imagenet_normalise(torch.cat(crops))
-    for step, name in enumerate(LAYERS, 1):
+    for name in LAYERS:
         if name.startswith("pool"):
             full = trunk.layer(name, full)
         else:
             kernel, bias = (weights[f"features.{indices[name]}.{part}"] for part in ("weight", "bias"))
             full = F.conv2d(full, kernel, bias, padding=1)
-            yield TrainingProgress("Slimming VGG-16", step, len(LAYERS), {name: _fit_layer(trunk, name, slim, full)})
+            figures, names = {name: _fit_layer(trunk, name, slim, full)}, list(trunk.convolutions)
+            yield TrainingProgress("Slimming VGG-16", names.index(name) + 1, len(names), figures)
             full.relu_()
         slim = trunk.layer(name, slim)
     save_network(trunk, output, "trunk", dict(settings))

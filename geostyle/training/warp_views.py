@@ -37,7 +37,7 @@ def random_parameters(kind: str, count: int) -> Tensor:
 
 def painted_copy(photo: Image.Image, style: Image.Image) -> Tensor:
     """The paper's artistic-texture augmentation, at draft quality."""
-    settings = TextureSettings(quality="draft", levels=2, alpha=0.7)
+    settings = TextureSettings(texture="gram", quality="draft", levels=2, alpha=0.7)
     job = GramJob(to_tensor(photo, (208, 208)), style, settings)
     return to_tensor(finish(transfer_texture(job)).image)
 

@@ -17,11 +17,13 @@ from gradio.utils import get_upload_folder
 from PIL import Image
 
 from ..errors import GeostyleError, InputError
-from ..gram.schedule import seconds_per_cost
+from ..gram.schedule import plan_levels, seconds_per_cost, total_cost
+from ..patches import job as patch_job
 from ..pipeline.request import PaintRequest
 from ..pipeline.stylizing import Painting, paint, prepare
 from ..runtime.device import best_device
 from ..settings import HostLimits, TextureSettings
+from ..storage.images import Size
 
 # Listeners are private and share one of two queues, so that previews never wait behind a painting.
 LIGHT: dict[str, Any] = {
@@ -64,10 +66,13 @@ class Frame:
     image: Image.Image | None
 
 
-def expected_pace() -> float:
-    """Seconds for a unit of cost. A shared GPU cannot be timed outside a job."""
-    device = best_device()
-    return GPU_SECONDS_PER_COST if device.type == "cuda" else seconds_per_cost(TextureSettings().backbone, device)
+def expected_seconds(size: Size, settings: TextureSettings) -> float:
+    """A shared GPU cannot be timed outside a job."""
+    device, gram = best_device(), settings.texture == "gram"
+    cost = total_cost(plan_levels(size, settings)) if gram else patch_job.total_cost(size, settings)
+    if device.type == "cuda":
+        return cost * GPU_SECONDS_PER_COST
+    return cost * (seconds_per_cost(settings.backbone, device) if gram else patch_job.SECONDS_PER_COST)
 
 
 def gpu_seconds(painting: Painting) -> int:

@@ -7,17 +7,16 @@ from typing import Any
 import gradio as gr
 
 from ..backbones.dino import load_dino
-from ..backbones.vgg import load_vgg
+from ..backbones.trunk import load_trunk
 from ..errors import ModelError
 from ..runtime.allocator import release_workers, tune_allocator
 from ..runtime.device import CPU, best_device
-from ..settings import TextureSettings
 from ..storage.files import shipped
 from ..storage.images import MAX_BYTES
 from .api import add_endpoints
 from .engrave_tab import EngraveTab
 from .examples import read_examples
-from .hosting import expected_pace, limits
+from .hosting import limits
 from .stylize_tab import StylizeTab
 from .widgets import asset
 
@@ -51,9 +50,8 @@ def launch(examples: Path | None = None, **options: Any) -> gr.Blocks:
     # Loaded now, so that a first download shows its progress in the terminal and ZeroGPU sees the GPU's weights.
     # If that fails, the page still opens, and the first job explains why.
     with contextlib.suppress(ModelError):
-        load_vgg(TextureSettings().backbone, best_device())
+        load_trunk(best_device())
         load_dino(CPU)
-        expected_pace()  # Timed while nothing else runs.
     page = build(examples)
     release_workers()
     fonts: dict[str, Any] = {"font": ["system-ui", "sans-serif"], "font_mono": ["ui-monospace", "monospace"]}

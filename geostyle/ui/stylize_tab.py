@@ -12,7 +12,6 @@ from PIL import Image
 
 from ..errors import InputError
 from ..geometry.warp import Warp
-from ..gram.schedule import plan_levels, total_cost
 from ..pipeline.aligning import save_morph
 from ..pipeline.recipe import Recipe
 from ..pipeline.request import PaintRequest
@@ -25,7 +24,7 @@ from .hosting import (
     LATEST,
     LIGHT,
     download_path,
-    expected_pace,
+    expected_seconds,
     limits,
     paint_frames,
     prepare_within_limits,
@@ -59,7 +58,14 @@ class StylizeTab:
                 self.expected = gr.HTML()
                 with gr.Accordion("More settings", open=False):
                     self.controls.add(
-                        TextureSettings, "size", "stroke_scale", "keep_colours", "match_parts", "seed", "backbone"
+                        TextureSettings,
+                        "size",
+                        "stroke_scale",
+                        "keep_colours",
+                        "match_parts",
+                        "seed",
+                        "texture",
+                        "backbone",
                     )
                     self.recipe = gr.File(
                         label="Drop an earlier result here to repeat it", height=130, elem_id="recipe"
@@ -112,7 +118,7 @@ class StylizeTab:
         self.stop.click(None, self.status, self.status, js=stopping, cancels=jobs, api_visibility="private")
         timing = self.controls.pick(TextureSettings)
         gr.on(
-            [self.controls[name].change for name in ("size", "quality", "levels")],
+            [self.controls[name].change for name in ("size", "quality", "levels", "texture")],
             as_listener(self._expect),
             timing,
             self.expected,
@@ -120,14 +126,14 @@ class StylizeTab:
         )
         self.download.on_click(_save_png, self.result)
         self.morph.on_click(_save_morph, self.result)
-        restored = [*self.controls.values(), *self.warps.outputs, *self.regions.inputs, self.regions.summary]
+        restored = [*set(self.controls.values()), *self.warps.outputs, *self.regions.inputs, self.regions.summary]
         restored += [self.restored, self.status, self.recipe]
         self.recipe.upload(as_listener(self._restore), inputs | self.warps.shown | {self.recipe}, restored, **LIGHT)
 
     def _expect(self, values: Values) -> str:
         settings = TextureSettings.taken_from(self.controls.read(values))
-        cost = total_cost(plan_levels((settings.size, settings.size * 4 // 5), settings))
-        return f"<p class='aside'>Painting will take {rough_duration(cost * expected_pace())}.</p>"
+        seconds = expected_seconds((settings.size, settings.size * 4 // 5), settings)
+        return f"<p class='aside'>Painting will take {rough_duration(seconds)}.</p>"
 
     def _pictures(self, values: Values) -> dict[str, Any]:
         (content, shape), style = self.pictures.photo_and_shape(values), self.pictures.need(self.pictures.style, values)
@@ -192,7 +198,7 @@ class StylizeTab:
         settings = request.settings.changed(size=min(request.settings.size, limits().max_size))
         if settings != request.settings:
             notes.append(f"This host allows results of up to {settings.size} px, so the size is smaller.")
-        updates = {self.controls[name]: value for name, value in settings}
+        updates = self.controls.showing(dict(settings))
         updates |= self.warps.corrected(values | updates, request.own_warp) | self.regions.showing(request)
         yield updates | {self.restored: recipe, self.status: status_line("Restored. Press Paint.", None, notes)}
 

@@ -42,16 +42,16 @@ class WarpPanel:
         self.pictures, self.controls, self.correction = pictures, controls, gr.State(None)
         self.strip = clickable(value=WELCOME, elem_id="warps")
         with gr.Accordion("Adjust the warp", open=False):
+            controls.add_framing()
             with gr.Row():
                 controls.add(WarpSettings, "warp", "strength")
             with gr.Row():
                 self.grid = gr.Checkbox(label="Show a grid", info="See how the photo bends.")
                 self.overlay = gr.Checkbox(label="Overlay on the artwork", info="See how the two line up.")
-                controls.add(WarpSettings, "keep_framing")
+                controls.add(WarpSettings, "keep_pose")
             self.handles = scripted("handles", elem_id="handles", pictures=None)
             with gr.Row():
                 controls.add(AlignSettings, "method", "mirror")
-                controls.add(WarpSettings, "borrow_surround")
             with gr.Row(elem_classes="buttons"):
                 self.save, self.load = Saver("Save the warp"), gr.UploadButton("Load a warp", size="sm")
         self.inputs = {*pictures.inputs, self.correction, *controls.pick(AlignSettings, WarpSettings)}
@@ -150,7 +150,7 @@ class WarpPanel:
 
     def _load(self, values: Values) -> Values:
         # A saved warp has its strength and framing built in, so they must not be applied again.
-        plain = {self.controls[name]: getattr(WarpSettings(), name) for name in ("warp", "strength", "keep_framing")}
+        plain = self.controls.showing({"warp": "tps", "strength": 1, "keep_framing": False, "borrow_surround": False})
         return self.corrected(values | plain, Warp.load(values[self.load])) | plain
 
     def _save(self, values: Values) -> Path:

@@ -34,6 +34,11 @@ CHOICE_NAMES = {
     "sum": "Summed",
     "hard": "Hard edge",
 }
+FRAMINGS = {
+    "My photo's": {"keep_framing": True, "borrow_surround": False},
+    "The artwork's": {"keep_framing": False, "borrow_surround": False},
+    "The artwork's, with its surround": {"keep_framing": False, "borrow_surround": True},
+}
 
 
 def asset(name: str) -> str:
@@ -90,8 +95,21 @@ class Controls(dict[str, Any]):
             else:
                 self[name] = gr.Checkbox(**common) if spec["type"] == "boolean" else gr.ColorPicker(**common)
 
+    def add_framing(self) -> None:
+        """Two settings as one choice."""
+        info = "With its surround, what the photo does not cover is the artwork's own."
+        self["keep_framing"] = self["borrow_surround"] = gr.Radio(
+            list(FRAMINGS), value=next(iter(FRAMINGS)), label="Frame", info=info, interactive=True
+        )
+
     def read(self, values: Values) -> dict[str, Any]:
-        return {name: values[component] for name, component in self.items() if component in values}
+        settings = {name: values[component] for name, component in self.items() if component in values}
+        return settings | FRAMINGS.get(settings.get("keep_framing", ""), {})
+
+    def showing(self, settings: dict[str, Any]) -> Values:
+        """The opposite of `read`."""
+        frames = [name for name, pair in FRAMINGS.items() if pair.items() <= settings.items()] or list(FRAMINGS)
+        return {self[name]: value for name, value in settings.items()} | {self["keep_framing"]: frames[0]}
 
     def pick(self, *groups: type[Settings]) -> set[Any]:
         return {self[name] for group in groups for name in group.specs() if name in self}

@@ -92,14 +92,13 @@ def test_a_gpu_call_survives_pickling_and_forking(portrait, artwork):
 
 
 def test_durations_and_step_limits_follow_the_job(cat, monkeypatch):
-    small, large = (
-        planned(cat, cat, warp="none", match_parts=False, **options) for options in (QUICK, {"quality": "best"})
-    )
+    slow = {"quality": "best", "texture": "gram"}
+    small, large = (planned(cat, cat, warp="none", match_parts=False, **options) for options in (QUICK, slow))
     assert gpu_seconds(small) < gpu_seconds(large) < 60
     monkeypatch.setenv("GEOSTYLE_MAX_STEPS", "200")
     prepare_within_limits(PaintRequest.build(content=cat, style=cat, **QUICK))
     with pytest.raises(geostyle.InputError, match="200 steps"):
-        prepare_within_limits(PaintRequest.build(content=cat, style=cat, quality="best"))
+        prepare_within_limits(PaintRequest.build(content=cat, style=cat, **slow))
 
 
 @given(st.lists(st.integers(0, 3), min_size=12, max_size=12))

@@ -41,11 +41,14 @@ def test_upload_preview_paint_stop_and_download(page, files, portrait, artwork, 
         page.get_by_label("Three pictures").check()
         drop(page, "geometry", files / "cat.png")
     expect(page.locator("#warps figcaption")).to_have_text(["Original", "Affine", "TPS", "Artwork"])
-    frame = cat.size if three else artwork.size
+    frame = cat.size if three else portrait.size
+    if three:
+        unfold(page, "Adjust the warp")
+        page.get_by_label("The artwork's", exact=True).check()
 
     page.get_by_label("Best").check()
     press(page, "Paint")
-    expect(page.locator("#status")).to_contain_text(re.compile(r"Level 1 of 3, about .* left"))
+    expect(page.locator("#status")).to_contain_text(re.compile(r"Level . of 4, about .* left"))
     expect(page.locator("#result img").first).to_be_visible()
     press(page, "Stop")
     expect(page.locator("#status")).to_contain_text("Stopped")
@@ -106,6 +109,7 @@ def test_handles_correct_the_warp(page, files):
     expect(page.locator("#warps")).to_contain_text("Your own warp")
     drag(panes.last, (0.98, 0.02), (0.95, 0.05))
     expect(panes.first.locator(".dot")).to_have_count(16)
+    page.get_by_label("The artwork's", exact=True).check()
     page.wait_for_timeout(1500)
     saved = download(page, "Save the warp")
     np.testing.assert_allclose(geostyle.Warp.load(saved).anchors[-1], [0.9, -0.9], atol=0.02)

@@ -14,6 +14,7 @@ def test_previews_go_on_beside_a_long_job_and_closing_its_tab_frees_the_painter(
     drop(first, "style", files / "artwork.png")
     unfold(first, "More settings")
     set_number(first, "Size", 2048)  # Many minutes of work
+    first.get_by_label("Gram", exact=True).check()
     first.get_by_label("Best").check()
     press(first, "Paint")
     expect(first.locator("#status")).to_contain_text("Level 1 of 5")
