@@ -139,6 +139,10 @@ class TrunkTraining(Settings):
     crops: int = setting(192, "Crops", "Squares of 128 px to fit the layers to (20 MB each).", between=(4, 2000))
 
 
+class LetteringTraining(Settings):
+    pictures: int = setting(120, "Pictures", "Copies to write on, five words each.", between=(2, 2000))
+
+
 class EngraveSettings(Settings):
     size: int = setting(768, "Size", "The long side, in pixels.", between=(32, 12000), step=32)
     binary: StrictBool = setting(False, "1-bit", "Pure ink and paper, with no grey at the lines' edges.")

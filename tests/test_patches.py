@@ -133,8 +133,8 @@ def test_dark_and_light_sitters_keep_half_their_difference(portrait, portrait_re
 
 
 def test_strokes_follow_the_form():
-    rings = Image.fromarray((128 + 60 * np.cos(np.hypot(*np.mgrid[-96:96, -96:96]) / 5)).astype(np.uint8))
-    hatching = Image.fromarray(np.tile(128 + 70 * np.cos(np.arange(256) * 1.3), (256, 1)).astype(np.uint8))
+    rings = Image.fromarray((128 + 60 * np.cos(np.hypot(*np.mgrid[-96:96, -96:96]) / 7)).astype(np.uint8))
+    hatching = Image.fromarray(np.tile(128 + 70 * np.cos(np.arange(256) * 0.75), (256, 1)).astype(np.uint8))
     fine = torch.from_numpy(band(stylize(rings, hatching, **SMALL | {"size": 192}), 0, 1.5)).float()[None, None]
     radial = torch.view_as_real(torch.view_as_complex(pixel_grid((192, 192))).sgn().square()).permute(2, 0, 1)
     direction, energy = structure(fine, 0.5, 2)

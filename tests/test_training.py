@@ -3,20 +3,23 @@ from itertools import islice
 
 import pytest
 import torch
-from PIL import Image, ImageOps
+from PIL import Image, ImageDraw, ImageFont, ImageOps
 
 from geostyle import InputError, NoFaceError, align, engrave, segment, stylize
+from geostyle.backbones.tokens import describe, whole_view
 from geostyle.backbones.trunk import Trunk, load_trunk
 from geostyle.backbones.vgg import load_vgg
 from geostyle.geometry.regressor import Regressor, transform_points
-from geostyle.imaging.tensors import to_tensor
+from geostyle.imaging.tensors import resize, to_tensor
 from geostyle.runtime.device import CPU
 from geostyle.runtime.progress import finish
+from geostyle.segmentation.lettering import find_lettering, lettering_probe
 from geostyle.segmentation.parser import Parser, load_parser
-from geostyle.settings import EngraverTraining, ParserTraining, TrunkTraining, WarpTraining
+from geostyle.settings import EngraverTraining, LetteringTraining, ParserTraining, TrunkTraining, WarpTraining
 from geostyle.storage.checkpoints import load_network, save_network
 from geostyle.storage.files import shipped
 from geostyle.training.engraver import train_engraver
+from geostyle.training.lettering import train_lettering
 from geostyle.training.loop import fit
 from geostyle.training.parser import train_parser
 from geostyle.training.plates import prepare_plate
@@ -118,3 +121,14 @@ def test_a_slim_trunk_is_made_of_vggs_own_channels(files, tmp_path, portrait):
     for trunk in (load_network(tmp_path / "trunk.safetensors", "trunk", lambda _: Trunk()), load_trunk(CPU)):
         slim = trunk(pixels, [layer])[layer][0].flatten(1)
         assert torch.corrcoef(torch.cat([slim, full]))[:128, 128:].nan_to_num().amax(1).median() > 0.8
+
+
+def test_the_lettering_probe_learns_to_read(files, tmp_path, astronaut):
+    finish(train_lettering([files], tmp_path / "probe.safetensors", LetteringTraining(pictures=6)))
+    signed = astronaut.copy()
+    ImageDraw.Draw(signed).text((380, 330), "Vincent", "white", ImageFont.load_default(30))
+    tokens = describe(whole_view(signed))
+    probe = load_network(tmp_path / "probe.safetensors", "lettering-probe", lambda _: lettering_probe())
+    for scores in (tokens.as_map(probe(tokens.features).sigmoid()), find_lettering(tokens)):
+        scores = resize(scores, signed.size, "bilinear")[0, 0]
+        assert scores[340:358, 390:475].mean() > 0.5 and scores[:200].mean() < 0.15

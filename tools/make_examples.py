@@ -18,5 +18,5 @@ EXAMPLES = {
 if __name__ == "__main__":
     for name, sources in EXAMPLES.items():
         composition, brushwork = (Path(sys.argv[1], f"{source}.jpg") for source in sources)
-        result = geostyle.stylize(composition, brushwork, warp="none", size=576, alpha=1.5)
-        result.save(Path(__file__).parent.parent / "examples" / f"{name}.jpg", quality=92, subsampling=0)
+        result = geostyle.stylize(composition, brushwork, warp="none", size=768, alpha=2)
+        result.save(Path(__file__).parent.parent / "examples" / f"{name}.jpg", quality=88, subsampling=0)

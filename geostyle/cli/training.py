@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from ..settings import EngraverTraining, ParserTraining, TrunkTraining, WarpTraining
+from ..settings import EngraverTraining, LetteringTraining, ParserTraining, TrunkTraining, WarpTraining
 from .options import with_settings
 
 if TYPE_CHECKING:
@@ -70,6 +70,19 @@ def trunk(
     from ..training.trunk import train_trunk
 
     _follow(train_trunk(folders, output, TrunkTraining(**settings)), output)
+
+
+@commands.command()
+@with_settings(LetteringTraining)
+def lettering(
+    folders: Annotated[list[Path], typer.Argument(help="Folders of unsigned artworks and photos.")],
+    output: Weights = Path("lettering.safetensors"),
+    **settings: Any,
+) -> None:
+    """Train the probe that keeps signatures out of paintings."""
+    from ..training.lettering import train_lettering
+
+    _follow(train_lettering(folders, output, LetteringTraining(**settings)), output)
 
 
 def _follow(run: Iterable["TrainingProgress"], output: Path) -> None:

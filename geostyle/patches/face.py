@@ -18,7 +18,8 @@ from .stock import Stock
 FEATURES = ("eye", "brows", "nose", "lips", "glasses")
 TUNED_RADIUS = 45  # Pixels. Widths here are for a face of this size.
 SHARES = (0.1, 0.22, 0.36, 0.5, 0.64, 0.77, 0.88, 0.97)  # Where the skin's tone curve is pinned
-FLATTEST, STEEPEST = 0.45, 2.0  # The tone curve's slope
+FLATTEST, STEEPEST = 0.65, 2.0  # The tone curve's slope
+BROW_INK = 0.18
 PLANE_SHARE = torch.tensor([0.65, 1, 1]).view(1, 3, 1, 1)  # The sitter brings light and shade too.
 PLANES_AREA, PLANE_WIDTH = 260**2, 11  # Pixels: what is narrower is a line or a stroke.
 
@@ -28,7 +29,7 @@ class Complexion:
     """How much of the sitter's own colouring is kept, from 0 to 1."""
 
     usual_skin: float = 0.6  # The brightness that the artwork's skin is taken to stand for
-    skin_tone: float = 0.68
+    skin_tone: float = 0.78
     hair_tone: float = 0.5
     clothes_tone: float = 0.35
     skin_hue: float = 0.3
@@ -146,17 +147,25 @@ def contours(content: Tensor, face: Face, pen: Pen) -> Tensor:
     shaded_side = ramp((0.9 * toward_light * right - 0.35 * down) / (torch.hypot(down, right) + 1e-6), 0.25, 0.85)
     bridge = outline(nose, width) * shaded_side * max(0.0, 1.4 * pen.boldness - 0.4)
     eyes = blur(face.mask("eye"), 1.5 * face.scale)
-    lids = ramp(eyes.roll(-round(1.2 * width), 2) - eyes, 0.05, 0.3) * pen.boldness  # The band just above each eye
+    lids = (
+        ramp(eyes.roll(-round(1.2 * width), 2) - eyes, 0.05, 0.3) * pen.boldness * 0.8
+    )  # The band just above each eye
     return torch.stack([0.9 * edges * ramp(steepness(content), 0, 0.015), bridge, lids]).amax(0)
 
 
 def accents(content: Tensor, tangent: Tensor, face: Face) -> Tensor:
     """Thin, dark touches on lashes, pupils, nostrils, glasses and the line of the mouth. Teeth get none."""
     brightness, mouth = content[:, :1], spread(face.mask("lips"), 2 * face.scale)
-    lines = draw_lines(brightness, tangent, max(0.7, face.scale), 0.02, 0.12)
+    depth, near = (
+        draw_lines(brightness, tangent, max(0.7, face.scale), 0, 1),
+        spread(face.mask(*FEATURES), 3 * face.scale),
+    )
+    # Against the face's own deepest lines, so that a fair or flatly lit one is drawn as clearly as any.
+    lines = ramp(depth / weighted_quantiles(depth, near, 0.95).clamp(0.05, 0.14), 0.16, 1)
     skin = weighted_mean(brightness, face.bare)
-    in_shade = ramp(blur(brightness, 1.2 * face.scale) / skin, 0.8, 0.5)
-    return lines * spread(face.mask(*FEATURES), 3 * face.scale) * torch.lerp(torch.ones_like(mouth), in_shade, mouth)
+    in_shade = ramp(blur(brightness, 1.2 * face.scale) / skin, 0.92, 0.6)
+    brows = BROW_INK * blur(face.mask("brows"), face.scale)
+    return brows + (1 - brows) * lines * near * torch.lerp(torch.ones_like(mouth), in_shade, mouth)
 
 
 def own_colouring(content: Tensor, guide: Tensor, face: Face, like_skin: bool, hue: float) -> Tensor:

@@ -30,6 +30,10 @@ class Transport:
     balance: float = 0.45  # 0 lets every anchor take its favourite; 1 uses all of the stock evenly.
     backdrop_shift: float = 0.95  # How far an area moves to its match's colours
     subject_shift: float = 0.35
+    subject_from: tuple[float, float] = (0.15, 0.38)  # DINOv2 marks a head more strongly than its body.
+    figure: float = 0.5  # For painting the subject from the artwork's backdrop
+    own_shading: float = 0.55  # How much of its own light and dark the subject keeps, against its paint's
+    range_shares: tuple[float, float] = (0.04, 0.96)  # Where the result's darks and lights should match the stock's
     colour_reach: float = 0.06  # Of an anchor
     place_reach: float = 0.22  # Of an anchor, in half pictures
     plain_steepness: float = 0.024
@@ -58,7 +62,7 @@ class Palette:
     plan: Tensor  # (anchors, stock cells), likewise
     reluctance: Tensor  # (anchors, stock cells): 0 where an anchor's paint is, up to about 6 far from it
     forbidden: Tensor  # (anchors, stock cells): 1 outside the anchor's region
-    subject: Tensor  # (1, 1, h, w), following the photo's edges
+    subject: Tensor  # (1, 1, H, W): all of it, up to the photo's own edges
 
     def typical(self, values: Tensor, power: float) -> Tensor:
         """(anchors,): a power mean of a positive map of the stock, over each anchor's paint."""
@@ -77,11 +81,12 @@ def recolour(content: Tensor, stock: Stock, clues: Clues) -> tuple[Tensor, Palet
     colours, sides = (as_rows(sample(values, centres)) for values in (blur(content, 1), borders))
     places, (parts, regions) = centres.view(-1, 2), sides.split([clues.parts.shape[1], clues.regions[0].shape[1]], 1)
     # DINOv2's patches see a subject from the backdrop beside it. Mixing among like colours removes that halo.
-    alike = _nearness(*[torch.cat([colours / 0.04, places / 0.2, 2 * sides], 1)] * 2)
+    alike = _nearness(*[torch.cat([colours / 0.04, places / 0.28, 2 * sides], 1)] * 2)
     meaning, subject = (alike @ (alike @ as_rows(scaled(m, grid))) for m in (clues.meaning[0], clues.subject))
+    subject = subject.minimum(1.15 * alike @ (alike @ (alike @ (alike @ subject))))
     subject = subject / subject.max().clamp_min(0.5)
     chosen = torch.randperm(len(places), generator=torch.Generator().manual_seed(0))[:ANCHORS]
-    region, on_subject = regions[chosen].argmax(1), ramp(subject[chosen], 0.15, 0.5)
+    region, on_subject = regions[chosen].argmax(1), ramp(subject[chosen], *t.subject_from)
 
     def in_stock(values: Tensor) -> Tensor:
         return as_rows(scaled(values, stock_grid))
@@ -97,24 +102,31 @@ def recolour(content: Tensor, stock: Stock, clues: Clues) -> tuple[Tensor, Palet
     cost -= meaning[chosen] @ in_stock(clues.meaning[1]).T
     if clues.stock_parts is not None:
         cost -= t.part * parts[chosen] @ in_stock(clues.stock_parts).T
+    else:
+        cost -= t.figure * on_subject * in_stock(stock.subject).T
 
     wanted = _standardised(colours[chosen], region, paints, supply)
     loose = t.loose_colour * (0.15 + on_subject) * torch.cdist(wanted, paints).square()
     plan = _transport(cost + loose, supply[region])
-    kin = _nearness(*[torch.cat([meaning / 0.39, 2 * sides], 1)[chosen]] * 2)
+    # Backdrops move kind by kind. The subject moves as one, or it would fall apart.
+    kin = _nearness(*[torch.cat([(1 - on_subject) * meaning[chosen] / 0.39, 3 * on_subject, 2 * sides[chosen]], 1)] * 2)
     wanted += (t.backdrop_shift + (t.subject_shift - t.backdrop_shift) * on_subject) * (kin @ (plan @ paints - wanted))
     plan = _transport(cost + t.firm_colour * torch.cdist(wanted, paints).square(), supply[region])
 
     anchors = _signature(colours, places, sides)[chosen]
-    moves, pixels = _stretched(_mixed(plan, paints)) - _kept(colours[chosen]), as_rows(content)
+    paint = torch.lerp(_mixed(plan, paints), wanted, on_subject * torch.tensor([t.own_shading, 0.2, 0.2]))
+    if clues.stock_parts is None and len(allowed) == 1:
+        paint[:, 0] = _with_range(paint[:, 0], weighted_quantiles(paints[:, 0], supply[0], *t.range_shares))
+    moves, pixels = torch.cat([_stretched(paint) - _kept(colours[chosen]), on_subject], 1), as_rows(content)
     signatures = _signature(pixels, pixel_grid(size_of(content)).view(-1, 2), as_rows(borders))
-    moved = _kept(pixels) + torch.cat([_nearness(part, anchors) @ moves for part in signatures.split(4096)])
+    moved, figure = torch.cat([_nearness(part, anchors) @ moves for part in signatures.split(4096)]).split([3, 1], 1)
+    moved = moved + _kept(pixels)
     moved[:, 0] = (moved[:, 0].sigmoid() * 1.12 - 0.06).clamp(stock.darkest, stock.lightest)
 
     near = as_rows(blur(as_map(torch.lerp(plan, kin @ plan, 0.3).T, stock_grid), 1)).T
     reluctance = -(near / near.topk(min(30, len(paints))).values[:, -1:].clamp_min(1e-12) + 0.003).clamp(max=1).log()
     membership, forbidden = _nearness(_signature(colours, places, sides), anchors), (allowed[region] < 0.5).float()
-    palette = Palette(grid, stock_grid, membership, plan, reluctance, forbidden, as_map(subject, grid))
+    palette = Palette(grid, stock_grid, membership, plan, reluctance, forbidden, as_map(figure, size_of(content)))
     return as_map(moved, size_of(content)), palette
 
 
@@ -161,6 +173,14 @@ def _mixed(plan: Tensor, paints: Tensor) -> Tensor:
     mean, saturation = plan @ paints, plan @ paints[:, 1:].norm(dim=1, keepdim=True)
     mean[:, 1:] *= (saturation / (mean[:, 1:].norm(dim=1, keepdim=True) + 1e-3)).clamp(1, 2.5) ** 0.8
     return mean
+
+
+def _with_range(brightness: Tensor, wanted: Tensor) -> Tensor:
+    """Stretched about its median toward the wanted dark and light, by up to 80%."""
+    middle = brightness.median()
+    ends = brightness.quantile(torch.tensor(TRANSPORT.range_shares))
+    darker, lighter = (((wanted - middle) * torch.tensor([-1, 1])) / ((ends - middle).abs() + 0.02)).clamp(1, 1.8)
+    return middle + (brightness - middle) * torch.where(brightness < middle, darker, lighter)
 
 
 def _stretched(colours: Tensor) -> Tensor:

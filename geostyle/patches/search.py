@@ -33,6 +33,8 @@ class Costs:
 
 
 COSTS = Costs()
+# Two sweeps. Without the diagonal one, seams run only across and down.
+NEIGHBOURS = (((1, 1), (-1, 1), (1, -1), (-1, -1)), ((1, 0), (-1, 0), (0, 1), (0, -1)))
 SAMPLED = 2400  # Patches of the stock that each spot is compared with at once
 _SQUARE = pixel_grid((2 * STRIDE,) * 2) * STRIDE
 OFFSETS = _SQUARE[(torch.arange(2 * STRIDE)[:, None] + torch.arange(2 * STRIDE)) % 2 == 0]  # Every other pixel
@@ -102,9 +104,9 @@ class Search:
         restless = spots[cost > toll]
         for turned in (False, True):
             offer(self._best_of_sample(picture, restless, turned), restless, toll[restless])
-        for _ in range(2):
+        for directions in NEIGHBOURS:
             field = replace(self.field, placements=placements)
-            steps = STRIDE * picture.new_tensor([[1, 0], [-1, 0], [0, 1], [0, -1]])
+            steps = STRIDE * picture.new_tensor(directions)
             beside = torch.stack(
                 [field.continued(field.centres, field.spot_at(field.centres + step)) for step in steps]
             )

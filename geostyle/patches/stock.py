@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import accumulate
 
+import numpy as np
 import torch
 import torch.nn.functional as F
 from PIL import Image
@@ -19,6 +20,7 @@ from .maps import dilate, scaled, weighted_quantiles, with_area
 SURVEY_AREA = 220**2  # Pixels of each artwork's maps
 MARGIN = 0.94  # Beyond this share of the way to its edge, a scan shows frames and bare canvas.
 STRAY_CONTRAST, STRAY_FLOOR = 2.4, 0.003  # A stray mark has this many times the contrast around it, plus the floor.
+LARGEST_WRITING = 0.045  # Of an artwork
 LARGEST_STOCK = 24e6  # Pixels
 
 
@@ -30,7 +32,7 @@ class Artwork:
     detail: Image.Image  # As large as the result can use
     meaning: Tensor  # Unit vectors that can be compared with the content's
     subject: Tensor
-    withheld: Tensor | None = None  # What the sitter must not be given, such as a beard
+    withheld: Tensor  # Lettering, and what the sitter must not be given, such as a beard
 
 
 class Shelf:
@@ -78,8 +80,10 @@ class Stock:
         colours, subject = shelf.pixels(1), shelf.join([artwork.subject for artwork in artworks])
         marks = _stray_marks(colours[:, :1])
         margins = [(pixel_grid(size).abs().amax(-1) > MARGIN).float()[None, None] for size in shelf.sizes]
-        withheld = [torch.zeros(1, 1, 1, 1) if art.withheld is None else art.withheld for art in artworks]
-        excluded = (marks * (dilate(subject, 3) < 0.7) + shelf.join(margins, 1) + shelf.join(withheld)).clamp(max=1)
+        withheld = [artwork.withheld for artwork in artworks]
+        excluded = (
+            _small_pieces(marks * (dilate(subject, 3) < 0.7)) + shelf.join(margins, 1) + shelf.join(withheld)
+        ).clamp(max=1)
         fine = shelf.pixels(3)[:, :1]
         darkest, lightest = weighted_quantiles(fine, 1 - scaled(excluded, size_of(fine)), 0.002, 0.995).tolist()
         return cls(shelf, colours, subject, marks, excluded, darkest, lightest)
@@ -91,3 +95,9 @@ def _stray_marks(brightness: Tensor) -> Tensor:
     coarse = scaled(contrast, (math.ceil(width / 4), math.ceil(height / 4)))
     usual = torch.from_numpy(ndimage.percentile_filter(coarse.numpy(), 40, (1, 1, 15, 15), mode="mirror"))
     return dilate((contrast > STRAY_CONTRAST * scaled(usual, (width, height)) + STRAY_FLOOR).float(), 3)
+
+
+def _small_pieces(mask: Tensor) -> Tensor:
+    """Writing is small. A long run of lone marks is an outline."""
+    pieces = ndimage.label(mask.numpy())[0]
+    return mask * torch.from_numpy(np.bincount(pieces.ravel())[pieces] < LARGEST_WRITING * SURVEY_AREA)

@@ -21,8 +21,9 @@ from .underpainting import Underpainting
 class Blending:
     # How much of the gap between a patch's surroundings and the underpainting's is closed by tinting the patch.
     calm_tint: float = 0.85  # In flat paint every step of colour would show.
-    skin_tint: float = 0.25
-    subject_tint: float = 0.4
+    skin_tint: float = 0.35
+    subject_tint: float = 0.75
+    least_tint: float = 0.25
     calm_roughness: float = 0.022  # Marks of this contrast hide half of the steps.
     hue_hold: float = 0.6  # Against the hold on brightness
     broad_sigma: float = 24.0  # Pixels. Changes broader than this are held only a little:
@@ -31,6 +32,7 @@ class Blending:
     leeway: float = 4.0  # How far paint may stray from the underpainting, in units of its marks' contrast
     least_leeway: float = 0.012
     skin_leeway: float = 0.12  # At most
+    subject_leeway: float = 0.14  # Likewise
     restored: float = 0.8  # The share of the features that goes back in before finishing
 
 
@@ -133,7 +135,12 @@ class Synthesis:
             field = search.improve(picture, level.loyalty if before else 0)
             paint = vote(field)
             picture = held(paint, hold)
-            shown = held(paint, b.restored * hold * scaled(torch.maximum(under.features, 0.45 * under.hold), size))
+            shown = held(
+                paint,
+                b.restored
+                * hold
+                * scaled(torch.maximum(under.features, under.hold * (0.85 - 0.35 * under.skin)), size),
+            )
             yield State(shown, field, number, level.round_cost)
         if level.steps:
             weight = under.hold.square() + 2 * under.features
@@ -146,14 +153,16 @@ class Synthesis:
 
     def _leeway(self) -> Tensor:
         b, manner = BLENDING, self.job.manner
-        leeway = (b.least_leeway + b.leeway * self._marks()) * (1 - 0.4 * self.under.subject)
+        leeway = b.least_leeway + b.leeway * self._marks()
+        leeway = torch.lerp(leeway, (0.7 * leeway).clamp(max=b.subject_leeway * manner.roughness), self.under.subject)
         leeway = torch.lerp(leeway, leeway.clamp(max=b.skin_leeway * manner.roughness), self.under.skin)
         return leeway * 2 / (1 + manner.faithfulness**0.7)
 
     def _tint(self) -> Tensor:
         b, under = BLENDING, self.under
         calm = b.calm_tint / (1 + (self._marks() / b.calm_roughness).square())
-        tint = torch.maximum(calm, torch.maximum(b.skin_tint * under.skin, b.subject_tint * under.subject))
+        tint = torch.maximum(calm, torch.lerp(b.subject_tint * under.subject, calm.new_tensor(b.skin_tint), under.skin))
+        tint = tint.clamp_min(b.least_tint)
         return 1 - (1 - tint) ** self.job.manner.faithfulness**0.5
 
     def _zoom(self, size: Size) -> float:

@@ -7,21 +7,22 @@ from torch import Tensor
 
 from ..imaging.tensors import blur, size_of
 from .face import Face, accents, contours, lay_planes, own_colouring, skin_tones
-from .lines import Pen, draw_lines, simplify, stroke_flow, tangents
+from .lines import Pen, draw_lines, outline, simplify, stroke_flow, tangents
 from .manner import Manner
 from .maps import ramp, scaled, spread, steepness, weighted_mean
 from .palette import Clues, Palette, recolour
 from .stock import Stock
 
-VIVID_HUE = 0.055  # An artwork with less colour than this is not given all of the subject's own.
+OWN_COLOUR = 0.3
+VIVID_HUE = 0.04  # An artwork with less colour than this is not given all of the subject's own.
 
 
 @dataclass(frozen=True)
 class Holds:
     """From 0, where the patches are free, to 1, where the underpainting comes through whole."""
 
-    subject: float = 0.15
-    skin: float = 0.12
+    subject: float = 0.18
+    skin: float = 0.16
     small_face: float = 0.7  # Added as a face shrinks to nothing
     edge: float = 0.8
     backdrop_edge: float = 0.65
@@ -65,10 +66,10 @@ class Underpainting:
 def underpaint(
     content: Tensor, stock: Stock, pen: Pen, clues: Clues, likeness: Likeness | None, manner: Manner
 ) -> Underpainting:
-    size, tangent, h = size_of(content), tangents(content), HOLDS
+    tangent, h = tangents(content), HOLDS
     simple = simplify(content, tangent)
     guide, palette = recolour(simple, stock, clues)
-    subject, nothing = scaled(palette.subject, size), torch.zeros_like(content[:, :1])
+    subject, nothing = blur(palette.subject, 1), torch.zeros_like(content[:, :1])
     face, planes = likeness.face if likeness else None, nothing
     if likeness and likeness.stock_skin is not None:
         bristles = ramp(blur((content - simple)[:, :1].abs(), 3), 0.012, 0.028)
@@ -82,7 +83,7 @@ def underpaint(
         ramp(weighted_mean(stock.colours[:, 1:].norm(dim=1)[None], 1 - stock.excluded), 0, VIVID_HUE)
     )
     # An animal or a building keeps some of its own colour, as a sitter does.
-    glaze = 0.15 * blur(subject, 3) * blur(simple - guide, 2.5) * torch.tensor([1, hue, hue]).view(1, 3, 1, 1)
+    glaze = OWN_COLOUR * subject * blur(simple - guide, 1.5) * torch.tensor([1, hue, hue]).view(1, 3, 1, 1)
     width = pen.width * face.scale**0.5 if face else pen.width**0.5
     ink = draw_lines(simple[:, :1], tangent, width, 0.016 * width**0.5, (0.085 - 0.035 * pen.boldness) * width**0.5) * (
         0.4 + 0.6 * subject
@@ -93,18 +94,23 @@ def underpaint(
         )
         ink = ink * (1 - 0.6 * blur(face.mask("hair"), 2)) * (1 - 0.6 * spread(face.mask("lips"), 1.5 * face.scale))
         ink = torch.maximum(ink, contours(simple, face, pen))
-    guide = torch.lerp(guide, pen.colour, ink * manner.ink * max(0.3, pen.boldness))
+        ink = ink * (1 - 0.7 * blur(face.mask("eye"), 0.8))  # Or a smiling eye would fill in.
+    else:
+        ink = torch.maximum(ink, outline(subject, pen.width) * ramp(steepness(simple), 0.008, 0.025))
+    guide = torch.lerp(guide, pen.colour, ink * manner.ink * max(0.45, pen.boldness))
 
     edges = torch.maximum(ramp(steepness(simple), 0.009, 0.036), spread(ink, 1.5))
-    features, skin = 0.7 * edges * ramp(subject, 0.6, 0.95), nothing
+    # Where DINOv2 looks hardest is an animal's face, or a building's clock.
+    focus = (
+        subject * ramp(scaled(clues.subject, size_of(subject)), 0.55, 0.85) * (face.mask("background") if face else 1)
+    )
+    touches, features, skin = focus * draw_lines(content[:, :1], tangent, 1, 0.03, 0.14), 0.85 * edges * focus, nothing
     if face:
-        touches, skin = accents(content, tangent, face), face.skin
-        guide = torch.lerp(guide, pen.colour * torch.tensor([0.6, 0.3, 0.3]).view(1, 3, 1, 1), 0.8 * touches)
-        edges = torch.maximum(edges, spread(touches, 1.5))
-        beside = spread(face.mask("glasses", "brows", "nose"), 3 * face.scale) * (0.3 + 0.7 * edges)
-        features = torch.maximum(spread(face.mask("eye", "lips"), 3 * face.scale), beside) + features * face.mask(
-            "background"
-        )
+        touches, skin = torch.maximum(touches, accents(content, tangent, face)), face.skin
+        beside = spread(face.mask("glasses", "brows", "nose"), 3 * face.scale) * (0.4 + 0.6 * edges)
+        features = torch.stack([features, beside, spread(face.mask("eye", "lips"), 3 * face.scale)]).amax(0)
+    guide = torch.lerp(guide, pen.colour * torch.tensor([0.6, 0.3, 0.3]).view(1, 3, 1, 1), 0.8 * touches)
+    edges = torch.maximum(edges, spread(touches, 1.5))
     on_skin = h.skin + h.small_face * max(0, 1 - face.scale) ** 2 if face else 0
     free = (1 - edges * (h.backdrop_edge + (h.edge - h.backdrop_edge) * subject)) * (1 - h.subject * subject)
     free = torch.minimum(free * (1 - on_skin * skin) * (1 - h.plane * planes), 1 - h.feature * features.clamp(max=1))

@@ -24,6 +24,7 @@ from ..patches.maps import ramp, scaled, weighted_quantiles
 from ..patches.palette import Clues
 from ..patches.stock import SURVEY_AREA, Artwork, Stock
 from ..patches.underpainting import Likeness, underpaint
+from ..segmentation.lettering import find_lettering
 from ..segmentation.portrait_parts import BACKDROP, FEATURES, SKIN, find_beard, find_parts, part_masks
 from ..settings import AlignSettings
 from ..storage.images import Size, fit_size, load_image
@@ -67,8 +68,10 @@ def plan_patches(request: PaintRequest, reshaped: Reshaped, style: Image.Image, 
         working, details = ([in_colours_of(each, like) for each in group] for group in (working, images))
     else:
         details = images
-    artworks = list(map(Artwork, working, details, meanings, (each.as_map(each.subject) for each in tokens)))
+    figures = (ramp(each.as_map(each.subject), 0.15, 0.55) for each in tokens)
+    artworks = list(map(Artwork, working, details, meanings, figures, map(find_lettering, tokens)))
     zoom = math.sqrt(max(math.prod(size), max(size) ** 2 / 3) / SURVEY_AREA)
+    likeness: Likeness | None
     if face and counterpart:
         stock, likeness, stock_parts = _with_sitter(artworks[0], counterpart, face, _onto_style(request, sources))
         zoom *= float((parts[:, SKIN].mean() / (stock_parts[:, SKIN].mean() + 1e-3)).sqrt().clamp(1, LARGEST_ZOOM))
@@ -114,8 +117,9 @@ def _with_sitter(
 ) -> tuple[Stock, Likeness, Tensor]:
     """A portrait's beard, eyes and mouth are its own sitter's, and are kept out of the stock."""
     parts, parsed = counterpart
-    beard = find_beard(artwork.image, parsed) if parsed else None
-    stock = Stock.of([replace(artwork, subject=1 - parts[:, :1], withheld=beard)])
+    if parsed and (beard := find_beard(artwork.image, parsed)) is not None:
+        artwork = replace(artwork, withheld=torch.maximum(beard, scaled(artwork.withheld, size_of(beard))))
+    stock = Stock.of([replace(artwork, subject=1 - parts[:, :1])])
     parts = scaled(parts, stock.shelf.size)
     likeness = Likeness(face, _skin(stock, parts, parsed is not None), onto_stock)
     excluded = torch.maximum(stock.excluded, ramp(blur(parts[:, FEATURES, None], 1), 0.2, 0.5))

@@ -10,8 +10,10 @@ from PIL import Image
 from ..errors import InputError
 from ..imaging.regions import PORTRAIT_NAMES, Regions
 from ..segmentation.mask_files import load_regions
-from ..storage.images import load_image
+from ..storage.files import FilePath
+from ..storage.images import load_image, pictures_in
 
+MOST_A_FOLDER = 200
 MASK_SUFFIX = ".mask.png"
 log = logging.getLogger(__name__)
 
@@ -23,6 +25,14 @@ def readable(paths: Iterable[Path], max_side: int | None) -> Iterator[tuple[Path
             yield path, load_image(path, max_side=max_side)
         except InputError as error:
             log.warning("Skipped: %s", error)
+
+
+def picture_groups(folders: Iterable[FilePath], max_side: int) -> list[list[Image.Image]]:
+    """Each folder's first pictures."""
+    groups = [[image for _, image in readable(pictures_in(folder)[:MOST_A_FOLDER], max_side)] for folder in folders]
+    if not all(groups):
+        raise InputError("Each folder needs at least one readable picture.")
+    return groups
 
 
 def resume_folder(output: Path, paths: Iterable[Path], *settings: object) -> Path:

@@ -16,14 +16,13 @@ from ..backbones.hub import read_weights
 from ..backbones.normalise import imagenet_normalise
 from ..backbones.trunk import LAYERS, Trunk
 from ..backbones.vgg import REPOS, layer_map
-from ..errors import InputError
 from ..imaging.tensors import to_tensor
 from ..runtime.progress import TrainingProgress
 from ..settings import TrunkTraining
 from ..storage.checkpoints import save_network
 from ..storage.files import FilePath, check_output
-from ..storage.images import fit_size, pictures_in
-from .data import readable
+from ..storage.images import fit_size
+from .data import picture_groups
 
 CROP = 128
 RIDGE = 1e-4  # Of the inputs' mean energy
@@ -69,9 +68,7 @@ def _crop(image: Image.Image, draw: random.Random) -> Tensor:
 def train_trunk(folders: Sequence[FilePath], output: FilePath, settings: TrunkTraining) -> Iterator[TrainingProgress]:
     """Each folder gives an equal share of the crops."""
     output, draw = check_output(output, [".safetensors"]), random.Random(0)
-    groups = [[image for _, image in readable(pictures_in(folder)[:200], 1024)] for folder in folders]
-    if not all(groups):
-        raise InputError("Each folder needs at least one readable picture.")
+    groups = picture_groups(folders, 1024)
     crops = [_crop(draw.choice(groups[number % len(groups)]), draw) for number in range(settings.crops)]
     weights, indices, trunk = read_weights(REPOS["vgg16"], "features."), dict(layer_map("vgg16")), Trunk()
     trunk.requires_grad_(False)
