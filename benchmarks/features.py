@@ -51,7 +51,7 @@ def through_python(photo: Path, artwork: Path, column: str) -> None:
         geostyle.align(photo, artwork, method="regressor")
     small, (content, frame) = geostyle.load_image(photo, max_side=600), found.tps.pairs()
     with timed("Move a handle", column):
-        found.with_pairs(content + 1, frame).tps.apply(small, 300)
+        found.tps.with_pairs(content + 1, frame).apply(small, 300)
     with timed("Draft, once warped", column):
         geostyle.stylize(photo, artwork, quality="draft")
     with timed("Segment", column):
@@ -114,6 +114,8 @@ def through_page(page, photo: Path, artwork: Path, column: str) -> None:
     with timed("Draft, once warped", column):
         paint(page)
     unfold(page, "Adjust the warp")
+    page.get_by_label("Keep my pose").uncheck()
+    page.wait_for_timeout(1000)
     dot, preview = page.locator("#handles .dot").first, "#warps [data-choice=tps] img"
     page.mouse.move(*(place := point_on(dot, 0.5, 0.5)))
     page.mouse.down()
@@ -151,7 +153,7 @@ def paint_in_turns(browser, photo: Path, artwork: Path) -> None:
     variants = {
         "once warped": {},
         "with painted regions": {"regions": geostyle.segment(photo), "style_regions": geostyle.segment(artwork)},
-        "with no parts or regions": {"match_parts": False, "borrow_surround": False},
+        "with no parts or regions": {"match_parts": False},
     }
     for _ in range(REPEATS):
         with browser.new_page(viewport=WINDOW) as page:

@@ -19,10 +19,10 @@ from geostyle.runtime.progress import finish
 
 
 def measure(photo: Path, artwork: Path, size: int, quality: str, output: Path | None) -> str:
-    style = geostyle.load_image(artwork)
-    style = ImageOps.fit(style, (min(style.size),) * 2)  # A square frame is the most that a size can ask for.
-    geostyle.stylize(photo, style, size=32, quality="draft")
-    began, steps = time.perf_counter(), geostyle.stylize_steps(photo, style, size=size, quality=quality)
+    content = geostyle.load_image(photo)
+    content = ImageOps.fit(content, (min(content.size),) * 2)  # A square frame is the most that a size can ask for.
+    geostyle.stylize(content, artwork, size=32, quality="draft")
+    began, steps = time.perf_counter(), geostyle.stylize_steps(content, artwork, size=size, quality=quality)
     forecast = next(steps).seconds_left
     image = finish(steps).image
     seconds, peak = time.perf_counter() - began, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**20

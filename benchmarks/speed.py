@@ -1,9 +1,9 @@
-"""Time to equal quality against PyPI's neural-style and a clean float32 coarse-to-fine L-BFGS.
+"""The Gram painter's time to equal loss against PyPI's neural-style and a clean float32 coarse-to-fine L-BFGS.
 
     pip install --no-deps neural-style
     python benchmarks/speed.py PHOTO ARTWORK [PHOTO ARTWORK ...] [--sizes 256 512 1024]
 
-Equal quality: neither the full-size loss nor its sum over full, half and quarter size is higher than the peer's,
+Equal loss: neither the full-size loss nor its sum over full, half and quarter size is higher than the peer's,
 scored in float32 on the 8-bit picture. geostyle runs from scratch at rising efforts, and the first run that is as good
 as a peer gives its time against that peer. Start-up is excluded for all; measuring the style is included for geostyle.
 """

@@ -1,6 +1,6 @@
 """Makes the pictures in docs/pictures, with default settings.
 
-    python tools/make_doc_pictures.py hero
+    python tools/make_doc_pictures.py hero ARTWORK ARTWORK ARTWORK ARTWORK
     python tools/make_doc_pictures.py regions LIGHTHOUSE_PHOTO WHEAT_FIELD_PAINTING
     python tools/make_doc_pictures.py intaglio PLAIN_ENGRAVER
 
@@ -17,7 +17,6 @@ from skimage import data
 
 import geostyle
 from geostyle.segmentation.selecting import select_object
-from geostyle.storage.files import shipped
 
 FOLDER, GAP = Path(__file__).parent.parent / "docs" / "pictures", 6
 PORTRAIT = Image.fromarray(data.astronaut()).crop((125, 0, 325, 250))
@@ -40,10 +39,13 @@ def save_rows(name: str, rows: list[list[Image.Image]], height: int) -> None:
     sheet.save(FOLDER / name, quality=90)
 
 
-def hero() -> None:
-    artworks = [geostyle.load_image(shipped("examples") / f"after_{name}.jpg") for name in ("van_gogh", "jawlensky")]
-    pairs = [image for artwork in artworks for image in (artwork, geostyle.stylize(PORTRAIT, artwork))]
-    save_rows("hero.jpg", [[PORTRAIT, *pairs[:2]], [*pairs[2:], geostyle.engrave(PORTRAIT).image]], 480)
+def hero(*artworks: str) -> None:
+    results = [
+        PORTRAIT,
+        *(geostyle.stylize(PORTRAIT, artwork) for artwork in artworks),
+        geostyle.engrave(PORTRAIT).image,
+    ]
+    save_rows("hero.jpg", [results[:3], results[3:]], 512)
 
 
 def clicked(image: Image.Image, sky: list, ground: list) -> geostyle.Regions:
@@ -57,7 +59,7 @@ def regions(photo_path: str, painting_path: str) -> None:
     photo, painting = geostyle.load_image(photo_path), geostyle.load_image(painting_path, max_side=1024)
     here = clicked(photo, [[0.2, 0.1], [0.9, 0.3]], [[0.6, 0.85], [0.8, 0.75]])
     there = clicked(painting, [[0.2, 0.15], [0.55, 0.3]], [[0.3, 0.8], [0.55, 0.78]])
-    plain = geostyle.stylize(photo, painting, warp="none")
+    plain = geostyle.stylize(photo, painting, warp="none", match_parts=False)
     save_rows(
         "regions.jpg",
         [[here.image, plain, geostyle.stylize(photo, painting, warp="none", regions=here, style_regions=there)]],

@@ -12,6 +12,7 @@ EXAMPLES = {
     "after_jawlensky": ("portrait_jawlensky_head_of_a_girl", "portrait_van_gogh_bandaged_ear"),
     "after_klee": ("portrait_klee_senecio", "portrait_jawlensky_head_of_a_girl"),
     "after_van_gogh": ("portrait_van_gogh_self_1889", "texture_van_gogh_starry_night"),
+    "wheat_field_by_night": ("texture_van_gogh_wheat_field_cypresses", "texture_van_gogh_starry_night"),
     "auvers_after_hokusai": ("building_van_gogh_church_at_auvers", "texture_hokusai_great_wave"),
 }
 
