@@ -140,7 +140,7 @@ class TrunkTraining(Settings):
 
 
 class LetteringTraining(Settings):
-    pictures: int = setting(120, "Pictures", "Copies to write on, five words each.", between=(2, 2000))
+    pictures: int = setting(200, "Pictures", "Copies to write on.", between=(2, 2000))
 
 
 class EngraveSettings(Settings):

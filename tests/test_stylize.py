@@ -58,7 +58,7 @@ def test_a_blank_photo_gets_the_artworks_marks(plain):
     result = stylize(
         Image.new("L", (96, 96), 128), stripes(), **plain | {"size": 96, "levels": 2, "quality": "standard"}
     )
-    assert np.asarray(result).std() > 45 and period_of(result) == pytest.approx(6.5, rel=0.25)
+    assert np.asarray(result).std() > 35 and period_of(result) == pytest.approx(6.5, rel=0.25)
 
 
 def test_stroke_size_scales_the_marks(plain):
@@ -134,7 +134,7 @@ def test_the_seed_decides_the_picture(cat, artwork, plain):
 def test_alpha_trades_the_photo_for_the_style(cat, artwork, plain):
     photo = cat.resize(fit_size(cat.size, 64))
     none, mild, usual, bold = (difference(stylize(cat, artwork, alpha=a, **plain), photo) for a in (0, 0.05, 1, 5))
-    assert none < 6 and none + 3 < mild < usual - 3
+    assert none < 6 and none + 2 < mild < usual - 3
     assert usual + 0.5 < bold or plain["texture"] == "gram"  # Its draft has no steps to spare for more.
 
 

@@ -20,7 +20,7 @@ TUNED_RADIUS = 45  # Pixels. Widths here are for a face of this size.
 SHARES = (0.1, 0.22, 0.36, 0.5, 0.64, 0.77, 0.88, 0.97)  # Where the skin's tone curve is pinned
 FLATTEST, STEEPEST = 0.65, 2.0  # The tone curve's slope
 BROW_INK = 0.18
-PLANE_SHARE = torch.tensor([0.65, 1, 1]).view(1, 3, 1, 1)  # The sitter brings light and shade too.
+PLANE_SHARE = torch.tensor([0.8, 1.15, 1.15]).view(1, 3, 1, 1)  # Of brightness and the two hues
 PLANES_AREA, PLANE_WIDTH = 260**2, 11  # Pixels: what is narrower is a line or a stroke.
 
 
@@ -131,10 +131,10 @@ def lay_planes(
         planes = F.pad(planes, (PLANE_WIDTH // 2, PLANE_WIDTH // 2, 0, 0), mode="replicate")
         planes = planes.unfold(3, PLANE_WIDTH, 1).median(4).values.mT
     planes = scaled(planes, size)
-    usual = torch.cat(
-        [weighted_mean(planes[:, :1], area).expand_as(area), blur(guide[:, 1:] * area, 8) / (blur(area, 8) + 1e-3)], 1
-    )
-    return guide + area * (planes - usual).clamp(-0.2, 0.2) * PLANE_SHARE, ramp(steepness(planes), 0.004, 0.016) * area
+    broad = blur(guide * area, 12 * face.scale) / (blur(area, 12 * face.scale) + 1e-3)
+    planes = planes - weighted_mean(planes - guide, area) * torch.tensor([1, 0, 0]).view(1, 3, 1, 1)
+    laid = guide + area * (planes - broad).clamp(-0.25, 0.25) * PLANE_SHARE
+    return laid, ramp(steepness(planes), 0.003, 0.012) * area
 
 
 def contours(content: Tensor, face: Face, pen: Pen) -> Tensor:

@@ -102,19 +102,22 @@ def recolour(content: Tensor, stock: Stock, clues: Clues) -> tuple[Tensor, Palet
     cost -= meaning[chosen] @ in_stock(clues.meaning[1]).T
     if clues.stock_parts is not None:
         cost -= t.part * parts[chosen] @ in_stock(clues.stock_parts).T
-    else:
+    elif parts.shape[1] == 1:
         cost -= t.figure * on_subject * in_stock(stock.subject).T
+    else:  # A face after a scene: its calm places have strokes, and its busy ones have stars and windows.
+        cost += t.busy * on_subject * busy
 
     wanted = _standardised(colours[chosen], region, paints, supply)
     loose = t.loose_colour * (0.15 + on_subject) * torch.cdist(wanted, paints).square()
     plan = _transport(cost + loose, supply[region])
     # Backdrops move kind by kind. The subject moves as one, or it would fall apart.
     kin = _nearness(*[torch.cat([(1 - on_subject) * meaning[chosen] / 0.39, 3 * on_subject, 2 * sides[chosen]], 1)] * 2)
-    wanted += (t.backdrop_shift + (t.subject_shift - t.backdrop_shift) * on_subject) * (kin @ (plan @ paints - wanted))
+    free = (1 - on_subject) * (0.4 + 0.6 * plain)  # A sky may turn from white to blue. What has shapes keeps them.
+    wanted += (t.subject_shift + (t.backdrop_shift - t.subject_shift) * free) * (kin @ (plan @ paints - wanted))
     plan = _transport(cost + t.firm_colour * torch.cdist(wanted, paints).square(), supply[region])
 
     anchors = _signature(colours, places, sides)[chosen]
-    paint = torch.lerp(_mixed(plan, paints), wanted, on_subject * torch.tensor([t.own_shading, 0.2, 0.2]))
+    paint = torch.lerp(_mixed(plan, paints), wanted, (1 - free) * torch.tensor([t.own_shading, 0.2, 0.2]))
     if clues.stock_parts is None and len(allowed) == 1:
         paint[:, 0] = _with_range(paint[:, 0], weighted_quantiles(paints[:, 0], supply[0], *t.range_shares))
     moves, pixels = torch.cat([_stretched(paint) - _kept(colours[chosen]), on_subject], 1), as_rows(content)
@@ -147,12 +150,12 @@ def _busyness(pixels: Tensor, grid: Size) -> Tensor:
 
 def _standardised(colours: Tensor, region: Tensor, paints: Tensor, supply: Tensor) -> Tensor:
     """Each region's colours with about the brightness and the spread of its paint, and halfway to its hue."""
-    result = torch.empty_like(colours)
+    result, hue = torch.empty_like(colours), 0.5 if len(supply) == 1 else 1.0  # Regions were chosen for their colours.
     for number in region.unique().tolist():
         own, mean = colours[region == number], supply[number] @ paints
         gain = ((supply[number] @ (paints - mean).square() + 2e-4) / (own.var(0, correction=0) + 2e-4)).sqrt()
         gain = torch.cat([gain[:1], gain[1:].mean().expand(2)]).clamp(0.6, 1.6)
-        centre = torch.lerp(own.mean(0) * gain, mean, torch.tensor([1, 0.5, 0.5]))
+        centre = torch.lerp(own.mean(0) * gain, mean, torch.tensor([1, hue, hue]))
         result[region == number] = (own - own.mean(0)) * gain + centre
     return result
 

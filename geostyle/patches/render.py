@@ -34,7 +34,7 @@ def paint_patches(job: PatchJob) -> Iterator[Progress]:
                 picture = start + resize(picture - resize(start, size_of(glaze)), size_of(start))
             watch.advance(state.cost)
             yield watch.report(f"Level {state.level + 1} of {len(job.levels)}", partial(_draw, job, picture))
-        if max(size) > max(BASE_SIDE, *size_of(picture)):
+        if max(size) > max(size_of(picture)):
             picture = _enlarge(synthesis, picture, state.field)
         result = _draw(job, picture)
     yield Progress(1.0, 0.0, "Done", lambda: result)
@@ -53,7 +53,7 @@ def _states(synthesis: Synthesis, start: Tensor | None) -> Iterator[State]:
     job, glaze = synthesis.job, synthesis.under.glaze
     for state in synthesis.trace(resize(start.to(glaze.device), size_of(glaze)) - glaze):
         yield state
-    if max(size_of(start)) <= BASE_SIDE * 0.99 or max(size_of(start)) >= max(job.content.size):
+    if max(size_of(start)) >= max(job.content.size):
         yield from synthesis.refine(state)
 
 
@@ -65,7 +65,9 @@ def _enlarge(synthesis: Synthesis, picture: Tensor, field: Field) -> Tensor:
         target = resize(picture.to(under.glaze.device), fitted) - scaled(under.glaze, fitted)
         field = synthesis.search_for(target, field, under.hold).improve(target, job.levels[-1].loyalty)
     scale = max(size) / max(size_of(picture))
-    stock = job.stock.shelf.pixels(job.zoom * max(size) / BASE_SIDE * 1.4, in_detail=True)[:, :1].to(under.glaze.device)
+    stock = job.stock.shelf.pixels(job.zoom * max(size) / max(size_of(under.guide)) * 1.4, in_detail=True)[:, :1].to(
+        under.glaze.device
+    )
     detail = field.vote(stock, size, crispness=4).cpu()
     photo = to_tensor(job.content.convert("L"))
     detail.lerp_(photo, scaled(0.5 * under.features.cpu(), size))

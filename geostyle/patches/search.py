@@ -29,6 +29,8 @@ class Costs:
     tilt: float = 0.6  # * For a quarter turn, where there is no form to follow
     stray: float = 0.006  # For a lone mark where the photo has no edge
     excluded: float = 0.06
+    free_seam: float = 2.0  # Added where nothing is held, so that a plain backdrop gets whole swirls
+    free_reach: float = 0.6  # The share of the reluctance that is let off there
     least_variance: float = 3e-4
 
 
@@ -76,12 +78,16 @@ class Search:
         marks = self.at_spots(palette.on_photo(demand.roughness))[:, 0]
         self.roughness = torch.hypot(marks, self.at_spots(roughness(demand.guide))[:, 0])
         self.unit = marks.square() + COSTS.least_variance
-        self.seam = demand.coherence * self.unit * (1 - 0.7 * self.hold)
+        free = (1 - self.hold) ** 4
+        self.seam = demand.coherence * self.unit * (1 - 0.7 * self.hold + COSTS.free_seam * free)
         self.tilt = COSTS.tilt * self.unit * (1 - self.flow.norm(dim=1))
         self.colour_weight = COSTS.free_colour + (COSTS.held_colour - COSTS.free_colour) * (2 * self.hold).clamp(max=1)
         self.guide_colours = self._around_spots(demand.guide, torch.eye(2, device=device))[1]
         cells = cell_at(field.centres / self.size, palette.grid)
-        self.anchor, self.palette_weight = palette.membership.argmax(1).to(device)[cells], 1 - 0.6 * edges
+        self.anchor, self.palette_weight = (
+            palette.membership.argmax(1).to(device)[cells],
+            (1 - 0.6 * edges) * (1 - COSTS.free_reach * free),
+        )
         scale = COSTS.reluctance * (demand.roughness[:, None].square() + 0.004)
         self.palette_cost = scale * palette.reluctance.to(device) + palette.forbidden.to(device)
 

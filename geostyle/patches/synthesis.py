@@ -21,7 +21,7 @@ from .underpainting import Underpainting
 class Blending:
     # How much of the gap between a patch's surroundings and the underpainting's is closed by tinting the patch.
     calm_tint: float = 0.85  # In flat paint every step of colour would show.
-    skin_tint: float = 0.35
+    skin_tint: float = 0.45
     subject_tint: float = 0.75
     least_tint: float = 0.25
     calm_roughness: float = 0.022  # Marks of this contrast hide half of the steps.

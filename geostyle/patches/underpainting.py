@@ -26,7 +26,7 @@ class Holds:
     small_face: float = 0.7  # Added as a face shrinks to nothing
     edge: float = 0.8
     backdrop_edge: float = 0.65
-    plane: float = 0.6
+    plane: float = 0.7
     feature: float = 0.85
 
 
@@ -83,7 +83,8 @@ def underpaint(
         ramp(weighted_mean(stock.colours[:, 1:].norm(dim=1)[None], 1 - stock.excluded), 0, VIVID_HUE)
     )
     # An animal or a building keeps some of its own colour, as a sitter does.
-    glaze = OWN_COLOUR * subject * blur(simple - guide, 1.5) * torch.tensor([1, hue, hue]).view(1, 3, 1, 1)
+    own = OWN_COLOUR * (clues.regions[0].shape[1] == 1)
+    glaze = own * subject * blur(simple - guide, 1.5) * torch.tensor([1, hue, hue]).view(1, 3, 1, 1)
     width = pen.width * face.scale**0.5 if face else pen.width**0.5
     ink = draw_lines(simple[:, :1], tangent, width, 0.016 * width**0.5, (0.085 - 0.035 * pen.boldness) * width**0.5) * (
         0.4 + 0.6 * subject

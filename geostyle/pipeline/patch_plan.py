@@ -20,7 +20,7 @@ from ..patches.face import Face
 from ..patches.job import BASE_SIDE, PatchJob, base_size
 from ..patches.lines import Pen
 from ..patches.manner import Manner
-from ..patches.maps import ramp, scaled, weighted_quantiles
+from ..patches.maps import dilate, ramp, scaled, steepness, weighted_quantiles
 from ..patches.palette import Clues
 from ..patches.stock import SURVEY_AREA, Artwork, Stock
 from ..patches.underpainting import Likeness, underpaint
@@ -122,7 +122,8 @@ def _with_sitter(
     stock = Stock.of([replace(artwork, subject=1 - parts[:, :1])])
     parts = scaled(parts, stock.shelf.size)
     likeness = Likeness(face, _skin(stock, parts, parsed is not None), onto_stock)
-    excluded = torch.maximum(stock.excluded, ramp(blur(parts[:, FEATURES, None], 1), 0.2, 0.5))
+    drawn = dilate(ramp(steepness(stock.colours), 0.03, 0.05), 2)  # The masks are rough, and the paint between is good.
+    excluded = torch.maximum(stock.excluded, drawn * ramp(blur(parts[:, FEATURES, None], 1), 0.2, 0.5))
     return replace(stock, excluded=excluded), likeness, _features_as_skin(parts)
 
 
@@ -140,12 +141,12 @@ def _features_as_skin(parts: Tensor) -> Tensor:
 
 
 def _skin(stock: Stock, parts: Tensor, parsed: bool) -> Tensor:
-    """Where the parser failed, the masks are rough, so all of the figure that is about as light as its skin counts."""
+    """Without the parser the masks are rough, so all of the figure counts that is not much darker than its skin."""
     if parsed:
         return parts[:, SKIN, None] * (1 - stock.excluded)
     brightness = stock.colours[:, :1]
     usual = weighted_quantiles(brightness, parts[:, SKIN] ** 3, 0.5)
-    return (1 - 1.3 * parts[:, BACKDROP, None]).clamp(0, 1) * ((brightness - usual).abs() < 0.27) * (1 - stock.excluded)
+    return ramp(blur(parts[:, BACKDROP, None], 2), 0.65, 0.4) * (blur(brightness, 1) > usual - 0.25)
 
 
 def _onto_style(request: PaintRequest, sources: Tensor) -> Tensor | None:

@@ -1,5 +1,6 @@
 """Finds signatures, seals and lettering, with a linear probe on DINOv2."""
 
+import torch.nn.functional as F
 from torch import Tensor, nn
 
 from ..backbones.dino import WIDTH
@@ -8,7 +9,8 @@ from ..imaging.tensors import resize
 from ..storage.checkpoints import load_network
 from ..storage.files import shipped
 
-LIKELY = 0.35  # Losing some paint costs little, and copying a signature costs much.
+# A patch is lettering if that is likely, or possible next to one where it is likely.
+LIKELY, POSSIBLE = 0.4, 0.2  # Losing some paint costs little, and copying a signature costs much.
 
 
 def lettering_probe() -> nn.Linear:
@@ -18,5 +20,6 @@ def lettering_probe() -> nn.Linear:
 def find_lettering(tokens: Tokens) -> Tensor:
     """A (1, 1, h, w) mask, which reaches a little beyond each of DINOv2's patches."""
     probe = load_network(shipped("weights") / "lettering.safetensors", "lettering-probe", lambda _: lettering_probe())
-    found = tokens.as_map((probe(tokens.features).sigmoid() > LIKELY).float())
+    chances = tokens.as_map(probe(tokens.features).sigmoid())
+    found = ((chances > POSSIBLE) & (F.max_pool2d(chances, 5, 1, 2) > LIKELY)).float()
     return (resize(found, (6 * tokens.shape[1], 6 * tokens.shape[0]), "bilinear") > 0.15).float()

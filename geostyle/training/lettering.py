@@ -18,13 +18,15 @@ from ..storage.files import FilePath, check_output
 from .data import picture_groups
 
 SIDE, WORD_BOX, WORDS = 640, 260, 5
+PLAIN_EVERY = 5
 INKED, CLEAN = 0.06, 0.002  # The share of ink from which a patch is lettering, and under which it is not
 INKED_WEIGHT, RIDGE = 3.0, 0.03
 
 
 def _word(draw: random.Random, noise: torch.Generator) -> Image.Image:
-    letters = draw.choices(string.ascii_letters + string.digits, k=draw.randint(5, 9))
-    text = "\n".join(letters[:6]) if draw.random() < 0.25 else "".join(letters)
+    words = ["".join(draw.choices(string.ascii_letters + string.digits, k=draw.randint(3, 7))) for _ in range(6)]
+    lines = [" ".join(words[start : start + 2]) for start in (0, 2, 4)]
+    text = draw.choice([words[0], lines[0], "\n".join(words[0]), "\n".join(lines)])
     mask, font = Image.new("L", (WORD_BOX, WORD_BOX)), ImageFont.load_default(draw.randint(12, 34))
     ImageDraw.Draw(mask).text((WORD_BOX / 2,) * 2, text, 255, font, "mm", stroke_width=draw.uniform(0, 0.6))
     grid = pixel_grid(mask.size)
@@ -41,8 +43,10 @@ def train_lettering(
     draw, noise, examples = random.Random(0), torch.Generator().manual_seed(0), []
     for number in range(settings.pictures):
         image = draw.choice(groups[number % len(groups)]).copy()
+        if number % PLAIN_EVERY == 0:  # Bare paper, as on a print or a poster
+            image = image.resize((3, 3), Image.Resampling.BOX).resize(image.size)
         inked = Image.new("L", image.size)
-        for _ in range(WORDS):
+        for _ in range(draw.randint(1, WORDS)):
             word, corner = _word(draw, noise), [draw.randrange(side) - WORD_BOX // 2 for side in image.size]
             ink = Image.new("RGB", word.size, tuple(draw.randint(0, 110) for _ in range(3)))
             image.paste(ink, (corner[0], corner[1]), to_image(to_tensor(word) * draw.uniform(0.6, 1)))
