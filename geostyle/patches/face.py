@@ -20,6 +20,7 @@ TUNED_RADIUS = 45  # Pixels. Widths here are for a face of this size.
 SHARES = (0.1, 0.22, 0.36, 0.5, 0.64, 0.77, 0.88, 0.97)  # Where the skin's tone curve is pinned
 FLATTEST, STEEPEST = 0.65, 2.0  # The tone curve's slope
 BROW_INK = 0.18
+DEEPEST_PLANE = torch.tensor([-0.09, -0.25, -0.25]).view(1, 3, 1, 1)  # A turned head's shadow suits no other face.
 PLANE_SHARE = torch.tensor([0.8, 1.15, 1.15]).view(1, 3, 1, 1)  # Of brightness and the two hues
 PLANES_AREA, PLANE_WIDTH = 260**2, 11  # Pixels: what is narrower is a line or a stroke.
 
@@ -28,7 +29,7 @@ PLANES_AREA, PLANE_WIDTH = 260**2, 11  # Pixels: what is narrower is a line or a
 class Complexion:
     """How much of the sitter's own colouring is kept, from 0 to 1."""
 
-    usual_skin: float = 0.6  # The brightness that the artwork's skin is taken to stand for
+    usual_skin: float = 0.62  # The brightness that the artwork's skin is taken to stand for
     skin_tone: float = 0.78
     hair_tone: float = 0.5
     clothes_tone: float = 0.35
@@ -62,6 +63,11 @@ class Face:
         return self.skin * (1 - spread(self.mask("eye", "brows", "lips"), 1.5 * self.scale))
 
     @cached_property
+    def upper(self) -> Tensor:
+        """Bare skin that no beard or chin can darken."""
+        return (self.bare * (self.offsets[..., 1] < 0.55)).square()
+
+    @cached_property
     def _centre_and_radius(self) -> tuple[Tensor, float]:
         """In pixels, of the largest face's features."""
         heads = ndimage.label(self.mask("skin", *FEATURES)[0, 0].numpy())[0] * self.mask(*FEATURES)[0, 0].int().numpy()
@@ -93,7 +99,7 @@ def skin_tones(content: Tensor, bristles: Tensor, face: Face, stock: Stock, stoc
     Only features and `bristles` go much darker than that range. A deep shadow would be taken for a beard.
     """
     lit = stock_skin**3 * (1 - stock.excluded) * (0.3 + stock.colours[:, :1]) ** 2
-    ours = weighted_quantiles(content[:, :1], (face.bare * (face.offsets[..., 1] < 0.55)) ** 2, *SHARES).numpy()
+    ours = weighted_quantiles(content[:, :1], face.upper, *SHARES).numpy()
     theirs = weighted_quantiles(stock.colours[:, :1], lit, *SHARES).numpy()
     runs, middle = np.diff(ours) + 0.004, SHARES.index(0.5)
     xs, ys = (np.cumsum([0, *steps]) for steps in (runs, np.clip(np.diff(theirs), FLATTEST * runs, STEEPEST * runs)))
@@ -133,7 +139,7 @@ def lay_planes(
     planes = scaled(planes, size)
     broad = blur(guide * area, 12 * face.scale) / (blur(area, 12 * face.scale) + 1e-3)
     planes = planes - weighted_mean(planes - guide, area) * torch.tensor([1, 0, 0]).view(1, 3, 1, 1)
-    laid = guide + area * (planes - broad).clamp(-0.25, 0.25) * PLANE_SHARE
+    laid = guide + area * (planes - broad).clamp(min=DEEPEST_PLANE).clamp(max=0.25) * PLANE_SHARE
     return laid, ramp(steepness(planes), 0.003, 0.012) * area
 
 
@@ -177,7 +183,10 @@ def own_colouring(content: Tensor, guide: Tensor, face: Face, like_skin: bool, h
     hair, clothes = (blur(face.mask(*names), 1.5) for names in (["hair"], ["body", "headwear", "accessory"]))
     log_gamma, darkening = torch.zeros_like(brightness), 0.0
     for mask, kept in ((face.skin, c.skin_tone), (hair, c.hair_tone), (clothes, c.clothes_tone)):
-        ours, painted = (weighted_mean(values[:, :1], mask.square()).clamp(0.05, 0.95) for values in (content, guide))
+        ours, painted = (
+            weighted_mean(values[:, :1], face.upper if mask is face.skin else mask.square()).clamp(0.05, 0.95)
+            for values in (content, guide)
+        )
         wanted = painted + kept * (ours - (c.usual_skin if like_skin and mask is face.skin else painted))
         log_gamma += mask * (wanted.clamp(0.08, 0.92).log() / painted.log()).log()
         darkening = max(0.0, float(painted - wanted)) if mask is face.skin else darkening

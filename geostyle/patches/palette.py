@@ -24,6 +24,7 @@ class Transport:
     part: float = 1.0  # For another part of a portrait
     height: float = 0.25  # For half the picture's height, squared; off the subject only
     busy: float = 0.7  # For a place four times as busy as the stock's calm ones, where the photo is plain
+    intrusion: float = 1.0  # For the artwork's subject, where the photo is empty
     loose_colour: float = 3.0  # For a colour's distance, squared, while meanings are matched
     firm_colour: float = 25.0  # Likewise, once each area has moved to its match's colours
     softness: float = 0.03
@@ -61,7 +62,7 @@ class Palette:
     membership: Tensor  # (cells, anchors), each row adding up to 1
     plan: Tensor  # (anchors, stock cells), likewise
     reluctance: Tensor  # (anchors, stock cells): 0 where an anchor's paint is, up to about 6 far from it
-    forbidden: Tensor  # (anchors, stock cells): 1 outside the anchor's region
+    forbidden: Tensor  # (anchors, stock cells): 1 outside the anchor's region, and a little for intrusions
     subject: Tensor  # (1, 1, H, W): all of it, up to the photo's own edges
 
     def typical(self, values: Tensor, power: float) -> Tensor:
@@ -99,6 +100,9 @@ def recolour(content: Tensor, stock: Stock, clues: Clues) -> tuple[Tensor, Palet
     busy = ramp(busyness / weighted_quantiles(busyness, supply.mean(0), 0.12), 1.5, 4)
     heights = (places[chosen, 1:] - pixel_grid(stock_grid).view(-1, 2)[:, 1]).square()
     cost = (1 - on_subject) * (t.height * heights + t.busy * plain * busy)
+    # An empty place beside the subject resembles the artwork's subject, and would be given its hat, lid or spire.
+    intruding = ramp(plain, 0, 0.6) * ramp(subject[chosen], 0.6, 0.3) * in_stock(stock.subject).T * busy
+    cost += t.intrusion * intruding
     cost -= meaning[chosen] @ in_stock(clues.meaning[1]).T
     if clues.stock_parts is not None:
         cost -= t.part * parts[chosen] @ in_stock(clues.stock_parts).T
@@ -128,7 +132,10 @@ def recolour(content: Tensor, stock: Stock, clues: Clues) -> tuple[Tensor, Palet
 
     near = as_rows(blur(as_map(torch.lerp(plan, kin @ plan, 0.3).T, stock_grid), 1)).T
     reluctance = -(near / near.topk(min(30, len(paints))).values[:, -1:].clamp_min(1e-12) + 0.003).clamp(max=1).log()
-    membership, forbidden = _nearness(_signature(colours, places, sides), anchors), (allowed[region] < 0.5).float()
+    membership, forbidden = (
+        _nearness(_signature(colours, places, sides), anchors),
+        (allowed[region] < 0.5) + 0.06 * intruding,
+    )
     palette = Palette(grid, stock_grid, membership, plan, reluctance, forbidden, as_map(figure, size_of(content)))
     return as_map(moved, size_of(content)), palette
 
