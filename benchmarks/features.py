@@ -24,6 +24,7 @@ from playwright.sync_api import expect, sync_playwright
 
 import geostyle
 from geostyle.backbones.sam import embed
+from geostyle.pipeline import segmenting
 from geostyle.segmentation.selecting import select_object
 from geostyle.storage.images import fit_size
 
@@ -54,8 +55,10 @@ def through_python(photo: Path, artwork: Path, column: str) -> None:
         found.tps.with_pairs(content + 1, frame).apply(small, 300)
     with timed("Draft, once warped", column):
         geostyle.stylize(photo, artwork, quality="draft")
+    segmenting._parsed.cache_clear()
     with timed("Segment", column):
         regions = geostyle.segment(photo)
+    segmenting._parsed.cache_clear()
     with timed("Engrave, with segmenting", column):
         (engraving := geostyle.engrave(photo)).draw(fit_size(engraving.photo_size, 768), False)
     with timed("Save an SVG", column):
