@@ -12,7 +12,7 @@ from . import pictures, portraits, training
 from .options import with_settings
 
 commands = typer.Typer(
-    help="Give a photo an artwork's shape and brushwork, or engrave a portrait.",
+    help="Give a photo an artwork's shape and brushwork, or engrave it.",
     no_args_is_help=True,
     add_completion=False,
     pretty_exceptions_enable=False,
