@@ -31,8 +31,8 @@ class Blending:
     roughness_growth: float = 1.9  # At most, from one level to the next coarser. More is shapes, not marks.
     leeway: float = 4.0  # How far paint may stray from the underpainting, in units of its marks' contrast
     least_leeway: float = 0.012
-    skin_leeway: float = 0.12  # At most
-    subject_leeway: float = 0.14  # Likewise
+    skin_leeway: float = 0.12  # The most that it can be on skin
+    subject_leeway: float = 0.14  # And on the rest of the subject
     restored: float = 0.8  # The share of the features that goes back in before finishing
 
 
@@ -102,12 +102,8 @@ class Synthesis:
         guide, hold = resize(under.guide, size), scaled(under.hold, size) ** (1 if shrink == 1 else 1.3)
         search, stock = self.search_for(guide, before.field if before else None, under.hold), self._stock(size)
         sigma = max(1.5, self.job.manner.pattern_size * shrink)
-        guide_wash, stock_wash, tint = (
-            search.at_spots(blur(guide, sigma)),
-            blur(stock, sigma),
-            search.at_spots(self._tint()),
-        )
-
+        guide_wash, stock_wash = search.at_spots(blur(guide, sigma)), blur(stock, sigma)
+        tint = search.at_spots(self._tint())
         sharp = scaled(under.features, size) if shrink == 1 else torch.ones_like(hold)
         impasto = self.job.manner.impasto * (1 - hold) * (shrink == 1)
         leeway = scaled(self._leeway(), size) + 0.5 * roughness(guide)

@@ -4,6 +4,7 @@ import logging
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from functools import partial
+from itertools import accumulate
 from typing import Any
 
 from PIL import Image
@@ -82,7 +83,8 @@ def prepare(request: PaintRequest, notes: list[str] | None = None) -> Painting:
 
 def paint(painting: Painting) -> Iterator[Progress]:
     """The last record's image is the result. Every image carries the recipe."""
-    total, done, start = sum(job.cost for job in painting.jobs), 0.0, None
+    *_, total = accumulate(job.cost for job in painting.jobs)  # Rounded as `done` is, so that the end is exactly 1.
+    done, start = 0.0, None
 
     def draw(progress: Progress, finished: bool) -> Image.Image:
         return painting.recipe.stamp(resized(progress.image, painting.reshaped.image.size), finished)
