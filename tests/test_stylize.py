@@ -62,11 +62,11 @@ def test_a_blank_photo_gets_the_artworks_marks(plain):
 
 
 def test_stroke_size_scales_the_marks(plain):
-    options = plain | {"size": 96, "levels": 2, "quality": "standard"}
+    options = plain | {"size": 128, "levels": 3, "quality": "standard"}
     fine, broad = (
-        period_of(stylize(Image.new("L", (96, 96), 128), stripes(), stroke_scale=s, **options)) for s in (1, 2)
+        period_of(stylize(Image.new("L", (128, 128), 128), stripes(), stroke_scale=s, **options)) for s in (1, 2)
     )
-    assert broad / fine == pytest.approx(2, rel=0.25)
+    assert broad / fine == pytest.approx(2, rel=0.15)
 
 
 def test_beta_holds_the_photos_shapes(cat, artwork, plain):
