@@ -10,7 +10,7 @@ from PIL import Image
 from torch import Tensor
 
 from ..backbones.vgg import Vgg
-from ..imaging.swatches import Swatch
+from ..imaging.swatches import Swatch, style_area
 from ..imaging.tensors import digest, to_tensor
 from ..storage.images import Size
 from .objective import STYLE_LAYERS, GramMeter, Grams, Labels
@@ -18,7 +18,7 @@ from .objective import STYLE_LAYERS, GramMeter, Grams, Labels
 
 def style_size(image: Image.Image, level: Size, stroke_scale: float) -> Size:
     """The style at the level's area, so that its marks keep their size relative to the picture."""
-    area = max(math.prod(level), max(level) ** 2 / 3) * stroke_scale**2
+    area = style_area(level) * stroke_scale**2
     scale = math.sqrt(area / math.prod(image.size))
     return max(8, round(image.width * scale)), max(8, round(image.height * scale))
 

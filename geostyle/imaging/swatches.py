@@ -39,3 +39,8 @@ def keep_photographed(pixels: Tensor, content: Tensor, labels: Tensor | None) ->
     if labels is None or labels.min() >= 0:
         return pixels
     return torch.lerp(pixels, content, blur(region_mask(labels, -1, size_of(pixels)), max(size_of(pixels)) / 400))
+
+
+def style_area(size: Size) -> float:
+    """The pixels at which a style's marks keep their size relative to a picture of this size, even a thin one."""
+    return max(size[0] * size[1], max(size) ** 2 / 3)

@@ -86,7 +86,7 @@ def _bilateral(pixels: Tensor, spacing: int, tolerance: float) -> Tensor:
         padded, total, weights = (
             F.pad(pixels, (3 * spacing,) * 4, mode="replicate"),
             pixels.clone(),
-            1.0 + 0 * pixels[:, :1],
+            torch.ones_like(pixels[:, :1]),
         )
         padded = padded.narrow(5 - axis, 3 * spacing, pixels.shape[5 - axis])
         for tap in (-3, -2, -1, 1, 2, 3):

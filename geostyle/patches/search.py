@@ -155,7 +155,13 @@ class Search:
 
     def _weights(self, spots: Tensor, flow: Tensor) -> Tensor:
         unit, contrast = self.unit[spots], -2 * COSTS.roughness * self.roughness[spots]
-        more = [contrast, COSTS.stray * self.calm[spots], COSTS.overuse * unit, self.colour_weight[spots], 1 + 0 * unit]
+        more = [
+            contrast,
+            COSTS.stray * self.calm[spots],
+            COSTS.overuse * unit,
+            self.colour_weight[spots],
+            torch.ones_like(unit),
+        ]
         return torch.cat([-COSTS.flow * unit[:, None] * flow, torch.stack(more, 1)], 1)
 
     def _cost(self, placements: Tensor, spots: Tensor) -> Tensor:

@@ -39,7 +39,7 @@ def plan_gram(request: PaintRequest, reshaped: Reshaped, style: Image.Image, reg
     surround = Surround.around(reshaped.surround, known, subject) if reshaped.surround else None
     known = surround.known if surround else known
     weight = weight * known**3 + (SURROUND_WEIGHT * (1 - 4 * blur(known, 2)).clamp_min(0) if surround else 0)
-    borrowed = bool(surround) and request.shape_source.fingerprint == request.style.fingerprint
+    borrowed = bool(surround) and request.takes_shape_from(request.style)
     layers: tuple[str, ...] = STYLE_LAYERS
     if not regions and (by_parts or borrowed):
         regions, layers = _plan_parts(thumbnail, known, style, by_parts, borrowed), PART_LAYERS

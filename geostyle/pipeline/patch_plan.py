@@ -13,7 +13,7 @@ from ..geometry.splines import apply_affine, fit_affine
 from ..imaging.colour import THUMBNAIL, in_colours_of, to_opponent
 from ..imaging.regions import Regions
 from ..imaging.surround import Surround
-from ..imaging.swatches import RegionPlan, Swatch, region_mask
+from ..imaging.swatches import RegionPlan, Swatch, region_mask, style_area
 from ..imaging.tensors import blur, pixel_grid, sample, size_of, to_image, to_tensor
 from ..patches.face import FEATURES as FEATURE_NAMES
 from ..patches.face import Face
@@ -70,7 +70,7 @@ def plan_patches(request: PaintRequest, reshaped: Reshaped, style: Image.Image, 
         details = images
     figures = (ramp(each.as_map(each.subject), 0.15, 0.55) for each in tokens)
     artworks = list(map(Artwork, working, details, meanings, figures, map(find_lettering, tokens)))
-    zoom = math.sqrt(max(math.prod(size), max(size) ** 2 / 3) / SURVEY_AREA)
+    zoom = math.sqrt(style_area(size) / SURVEY_AREA)
     likeness: Likeness | None
     if face and counterpart:
         stock, likeness, stock_parts = _with_sitter(artworks[0], counterpart, face, _onto_style(request, sources))
@@ -84,7 +84,7 @@ def plan_patches(request: PaintRequest, reshaped: Reshaped, style: Image.Image, 
     under = underpaint(content, stock, Pen.of(stock, zoom), clues, likeness, manner)
     image = reshaped.image
     if surround:
-        as_it_is = request.shape_source.fingerprint == request.style.fingerprint and not settings.keep_colours
+        as_it_is = request.takes_shape_from(request.style) and not settings.keep_colours
         under = under.holding(content if as_it_is else under.guide, 1 - scaled(surround.known, size))
         image = to_image(_within(surround, image, image.size))
     return PatchJob(

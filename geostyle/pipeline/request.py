@@ -71,6 +71,9 @@ class Request(BaseModel):
     def shape_source(self) -> Source | None:
         return self.geometry
 
+    def takes_shape_from(self, source: Source) -> bool:
+        return self.shape_source is not None and self.shape_source.fingerprint == source.fingerprint
+
     @model_validator(mode="after")
     def _fit_the_content(self) -> "Request":
         if self.regions:

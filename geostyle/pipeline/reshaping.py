@@ -94,5 +94,5 @@ def _applied(found: Warp, request: Request) -> Warp:
 
 def related(request: Request, other: Source, warp: Warp) -> bool:
     """Whether `other` shows the content's kind of subject. A warp that was found for it already knows."""
-    known = warp.confidence if request.shape_source and other.fingerprint == request.shape_source.fingerprint else None
+    known = warp.confidence if request.takes_shape_from(other) else None
     return (align_sources(request.content, other, AlignSettings()).confidence if known is None else known) >= CONFIDENT

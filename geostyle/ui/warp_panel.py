@@ -123,12 +123,9 @@ class WarpPanel:
         request, shape = self.request(values), self.pictures.photo_and_shape(values)[1]
         settings, tiles = request.settings, {}
         shapes = {kind: reshape(self.request(values, warp=kind), PREVIEW_SIDE) for kind in ("none", "affine", "tps")}
+        lined = with_grid(shrunk(request.content.image, 2 * PREVIEW_SIDE)) if values[self.grid] else None
         for kind, reshaped in shapes.items():
-            tiles[kind] = reshaped.image
-            if values[self.grid]:
-                tiles[kind] = reshaped.warp.apply(
-                    with_grid(shrunk(request.content.image, 2 * PREVIEW_SIDE)), PREVIEW_SIDE
-                )
+            tiles[kind] = reshaped.warp.apply(lined, PREVIEW_SIDE) if lined else reshaped.image
             if values[self.overlay] and kind != "none" and not settings.keep_framing:
                 tiles[kind] = Image.blend(tiles[kind], resized(shape.image, tiles[kind].size), 0.45)
         figures = [
