@@ -17,11 +17,10 @@ def match_colours(
 
     That is the linear Monge-Kantorovich map. `source` and `like` may be thumbnails, with a weight for each pixel.
     """
-    mean, covariance = _moments(source, weight)
+    mean, covariance = colour_moments(source[0], weight)
     covariance += 2e-4 * torch.eye(3)  # Or a grey or flat picture's noise would be blown up.
-    like_mean, like_covariance = _moments(like, like_weight)
-    root, inverse_root = matrix_power(covariance, 0.5), matrix_power(covariance, -0.5)
-    matrix = inverse_root @ matrix_power(root @ like_covariance @ root, 0.5) @ inverse_root
+    like_mean, like_covariance = colour_moments(like[0], like_weight)
+    matrix = colour_transport(covariance, like_covariance)
     shift = (like_mean - matrix @ mean).float().to(pixels.device).view(1, 3, 1, 1)
     return (torch.einsum("ij,bjhw->bihw", matrix.float().to(pixels.device), pixels) + shift).clamp_(0, 1)
 
@@ -36,8 +35,15 @@ def with_colours_of(pixels: Tensor, photo: Tensor) -> Tensor:
     return photo + (luminance(pixels) - luminance(photo))
 
 
-def _moments(pixels: Tensor, weight: Tensor | None) -> tuple[Tensor, Tensor]:
-    colours = pixels[0].flatten(1).cpu().double()
+def colour_transport(covariance: Tensor, wanted: Tensor) -> Tensor:
+    """The symmetric matrix that turns one covariance into the other."""
+    root, inverse_root = matrix_power(covariance, 0.5), matrix_power(covariance, -0.5)
+    return inverse_root @ matrix_power(root @ wanted @ root, 0.5) @ inverse_root
+
+
+def colour_moments(colours: Tensor, weight: Tensor | None) -> tuple[Tensor, Tensor]:
+    """The mean and covariance of (3, ...) colours."""
+    colours = colours.flatten(1).cpu().double()
     weights = None if weight is None else weight.flatten().cpu().double().clamp_min(1e-9)
     mean = colours.mean(1) if weights is None else colours @ weights / weights.sum()
     return mean, torch.cov(colours, aweights=weights, correction=0)

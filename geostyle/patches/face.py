@@ -1,4 +1,4 @@
-"""What a portrait needs beyond any other picture: clear features, the artist's planes, and its own complexion."""
+"""What a portrait needs beyond any other picture: its parts, the artwork's range of skin, and the artist's planes."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -11,7 +11,6 @@ from torch import Tensor
 
 from ..imaging.regions import PORTRAIT_NAMES, Regions
 from ..imaging.tensors import blur, fill_smoothly, pixel_grid, sample, size_of
-from .lines import Pen, draw_lines, outline
 from .maps import ramp, scaled, spread, steepness, weighted_mean, weighted_quantiles, with_area
 from .stock import Stock
 
@@ -19,29 +18,9 @@ FEATURES = ("eye", "brows", "nose", "lips", "glasses")
 TUNED_RADIUS = 45  # Pixels. Widths here are for a face of this size.
 SHARES = (0.1, 0.22, 0.36, 0.5, 0.64, 0.77, 0.88, 0.97)  # Where the skin's tone curve is pinned
 FLATTEST, STEEPEST = 0.65, 2.0  # The tone curve's slope
-BROW_INK = 0.18
 DEEPEST_PLANE = torch.tensor([-0.09, -0.25, -0.25]).view(1, 3, 1, 1)  # A turned head's shadow suits no other face.
 PLANE_SHARE = torch.tensor([0.8, 1.15, 1.15]).view(1, 3, 1, 1)  # Of brightness and the two hues
 PLANES_AREA, PLANE_WIDTH = 260**2, 11  # Pixels: what is narrower is a line or a stroke.
-
-
-@dataclass(frozen=True)
-class Complexion:
-    """How much of the sitter's own colouring is kept, from 0 to 1."""
-
-    usual_skin: float = 0.62  # The brightness that the artwork's skin is taken to stand for
-    skin_tone: float = 0.78
-    hair_tone: float = 0.5
-    clothes_tone: float = 0.35
-    skin_hue: float = 0.3
-    dark_skin_hue: float = 1.6  # Added for each unit of darkening, or a green-faced artwork would turn swampy.
-    foreign_skin_hue: float = 0.5  # After an artwork with no skin in it
-    hair_hue: float = 0.3
-    rouge: float = 0.11
-    feature_hue: float = 0.7  # Lips, teeth and eyes
-
-
-COMPLEXION = Complexion()
 
 
 @dataclass(frozen=True)
@@ -56,6 +35,10 @@ class Face:
     @cached_property
     def skin(self) -> Tensor:
         return blur(self.mask("skin", "ears", *FEATURES), 1.2)
+
+    @cached_property
+    def behind(self) -> Tensor:
+        return blur(self.mask("background"), 2)
 
     @cached_property
     def bare(self) -> Tensor:
@@ -141,72 +124,3 @@ def lay_planes(
     planes = planes - weighted_mean(planes - guide, area) * torch.tensor([1, 0, 0]).view(1, 3, 1, 1)
     laid = guide + area * (planes - broad).clamp(min=DEEPEST_PLANE).clamp(max=0.25) * PLANE_SHARE
     return laid, ramp(steepness(planes), 0.003, 0.012) * area
-
-
-def contours(content: Tensor, face: Face, pen: Pen) -> Tensor:
-    """The lines that an artist draws and a photo lacks: round the figure, the face and the eyes, and down the nose."""
-    width, nose = pen.width * face.scale**0.5, face.mask("nose")
-    edges = torch.maximum(outline(face.mask("background"), width), outline(face.skin, width))
-    across = face.offsets[..., 0] - weighted_mean(face.offsets[None, None, ..., 0], nose)
-    toward_light = 1 if weighted_mean(across * content[:, :1], nose) > 0 else -1
-    down, right = torch.gradient(blur(nose, 2.5), dim=(2, 3))
-    shaded_side = ramp((0.9 * toward_light * right - 0.35 * down) / (torch.hypot(down, right) + 1e-6), 0.25, 0.85)
-    bridge = outline(nose, width) * shaded_side * max(0.0, 1.4 * pen.boldness - 0.4)
-    eyes = blur(face.mask("eye"), 1.5 * face.scale)
-    lids = (
-        ramp(eyes.roll(-round(1.2 * width), 2) - eyes, 0.05, 0.3) * pen.boldness * 0.8
-    )  # The band just above each eye
-    return torch.stack([0.9 * edges * ramp(steepness(content), 0, 0.015), bridge, lids]).amax(0)
-
-
-def accents(content: Tensor, tangent: Tensor, face: Face) -> Tensor:
-    """Thin, dark touches on lashes, pupils, nostrils, glasses and the line of the mouth. Teeth get none."""
-    brightness, mouth = content[:, :1], spread(face.mask("lips"), 2 * face.scale)
-    depth, near = (
-        draw_lines(brightness, tangent, max(0.7, face.scale), 0, 1),
-        spread(face.mask(*FEATURES), 3 * face.scale),
-    )
-    # Against the face's own deepest lines, so that a fair or flatly lit one is drawn as clearly as any.
-    lines = ramp(depth / weighted_quantiles(depth, near, 0.95).clamp(0.05, 0.14), 0.16, 1)
-    skin = weighted_mean(brightness, face.bare)
-    in_shade = ramp(blur(brightness, 1.2 * face.scale) / skin, 0.92, 0.6)
-    brows = BROW_INK * blur(face.mask("brows"), face.scale)
-    return brows + (1 - brows) * lines * near * torch.lerp(torch.ones_like(mouth), in_shade, mouth)
-
-
-def own_colouring(content: Tensor, guide: Tensor, face: Face, like_skin: bool, hue: float) -> Tensor:
-    """What to add to the painting so that it has the sitter's complexion, hair and lips. `hue` scales the hues kept.
-
-    Added afterwards, since a pale artwork has no dark skin to paint from.
-    """
-    c, brightness = COMPLEXION, guide[:, :1].clamp(0.004, 1)
-    hair, clothes = (blur(face.mask(*names), 1.5) for names in (["hair"], ["body", "headwear", "accessory"]))
-    log_gamma, darkening = torch.zeros_like(brightness), 0.0
-    for mask, kept in ((face.skin, c.skin_tone), (hair, c.hair_tone), (clothes, c.clothes_tone)):
-        ours, painted = (
-            weighted_mean(values[:, :1], face.upper if mask is face.skin else mask.square()).clamp(0.05, 0.95)
-            for values in (content, guide)
-        )
-        wanted = painted + kept * (ours - (c.usual_skin if like_skin and mask is face.skin else painted))
-        log_gamma += mask * (wanted.clamp(0.08, 0.92).log() / painted.log()).log()
-        darkening = max(0.0, float(painted - wanted)) if mask is face.skin else darkening
-    toned = brightness ** log_gamma.exp()
-    hues = guide[:, 1:] * (toned / brightness).clamp(0.3, 1.3).sqrt()
-    missing = blur(content[:, 1:] - hues, 0.8)
-    skin_hue = (c.skin_hue if like_skin else c.foreign_skin_hue) + c.dark_skin_hue * min(0.25, darkening)
-    theirs, own = weighted_mean(hues, face.bare), weighted_mean(content[:, 1:], face.bare)
-    # Halfway from green to orange is grey, so the mixture is given its ingredients' saturation.
-    mixed = F.normalize(torch.lerp(theirs, own, skin_hue)) * torch.lerp(theirs.norm(), own.norm(), skin_hue)
-    inner = blur(face.mask("eye", "lips"), 0.8)
-    tint = face.skin * (1 - inner) * (mixed - theirs) + hair * c.hair_hue * missing
-    # Lips are hardly darker than skin, and differ by their red, which an artist plays up.
-    rouge = blur(face.mask("lips"), 1) * ramp(blur(_redness(content) - _redness(own), 0.8), 0, 0.05)
-    toned = toned * (1 - c.rouge * rouge)
-    tint += rouge * c.rouge * torch.tensor([0.3, 0.0]).view(1, 2, 1, 1)
-    tint += inner * c.feature_hue * missing
-    return torch.cat([toned - brightness, hues - guide[:, 1:] + hue * tint * (4 * toned * (1 - toned)).sqrt()], 1)
-
-
-def _redness(colours: Tensor) -> Tensor:
-    """Red less green, from the last two channels."""
-    return colours[:, -2:-1] + 0.5 * colours[:, -1:]

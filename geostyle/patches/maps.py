@@ -29,6 +29,11 @@ def with_area(size: Size, area: float) -> Size:
     return max(4, round(size[0] * scale)), max(4, round(size[1] * scale))
 
 
+def channels(*values: float) -> Tensor:
+    """(1, C, 1, 1)."""
+    return torch.tensor(values).view(1, -1, 1, 1)
+
+
 def ramp(values: Tensor, low: float, high: float) -> Tensor:
     """0 at `low` and 1 at `high`, and level beyond them."""
     return ((values - low) / (high - low)).clamp(0, 1)

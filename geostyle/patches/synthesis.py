@@ -12,7 +12,7 @@ from ..storage.images import Size
 from .field import Field, read
 from .finishing import finish
 from .job import Level, PatchJob
-from .maps import roughness, scaled
+from .maps import channels, roughness, scaled
 from .search import Demand, Search
 from .underpainting import Underpainting
 
@@ -25,7 +25,7 @@ class Blending:
     subject_tint: float = 0.75
     least_tint: float = 0.25
     calm_roughness: float = 0.022  # Marks of this contrast hide half of the steps.
-    hue_hold: float = 0.6  # Against the hold on brightness
+    hue_hold: float = 0.5  # Against the hold on brightness
     broad_sigma: float = 24.0  # Pixels. Changes broader than this are held only a little:
     broad_hold: tuple[float, float, float] = (0.2, 0.04, 0.04)
     roughness_growth: float = 1.9  # At most, from one level to the next coarser. More is shapes, not marks.
@@ -33,6 +33,9 @@ class Blending:
     least_leeway: float = 0.012
     skin_leeway: float = 0.12  # The most that it can be on skin
     subject_leeway: float = 0.14  # And on the rest of the subject
+    thing_leeway: float = 0.085
+    leeway_weights: tuple[float, float, float] = (1.0, 0.3, 0.3)  # On brightness and hues, squared
+    broken_colour: float = 0.5  # The share of the tint that hues are let off
     restored: float = 0.8  # The share of the features that goes back in before finishing
 
 
@@ -108,12 +111,15 @@ class Synthesis:
         impasto = self.job.manner.impasto * (1 - hold) * (shrink == 1)
         leeway = scaled(self._leeway(), size) + 0.5 * roughness(guide)
 
+        # Brightness carries the shapes, so hues are left freer: that is the artist's broken colour.
+        weights = torch.lerp(hold.new_ones(()), channels(*b.leeway_weights).to(hold), scaled(self._broken(), size))
+
         def vote(field: Field) -> Tensor:
             gaps = guide_wash - read(stock_wash, field.placements[:, 2] / field.extent * 2 - 1).T
             departure = field.vote(search.stock, size, tint * gaps) - guide
             departure += impasto * (departure - blur(departure, 2))
             # Fades what is a piece of one of the artwork's objects, and leaves what is brushwork.
-            excess = blur(departure.square().sum(1, keepdim=True), 1.5) / leeway.square()
+            excess = blur((departure.square() * weights).sum(1, keepdim=True), 1.5) / leeway.square()
             return guide + departure * (1 + excess.square()) ** -0.25
 
         def held(paint: Tensor, amount: Tensor) -> Tensor:
@@ -147,18 +153,25 @@ class Synthesis:
         finest = torch.stack([self.roughness[level.size] for level in self.job.levels[-2:]]).mean(0)
         return scaled(self.under.palette.on_photo(finest), size_of(self.under.skin))
 
+    def _broken(self) -> Tensor:
+        """Hair and clothes are each of one colour."""
+        return (1 - self.under.subject + self.under.things + 0.6 * self.under.skin).clamp(max=1)
+
     def _leeway(self) -> Tensor:
         b, manner = BLENDING, self.job.manner
         leeway = b.least_leeway + b.leeway * self._marks()
         leeway = torch.lerp(leeway, (0.7 * leeway).clamp(max=b.subject_leeway * manner.roughness), self.under.subject)
         leeway = torch.lerp(leeway, leeway.clamp(max=b.skin_leeway * manner.roughness), self.under.skin)
+        leeway = torch.lerp(leeway, leeway.clamp(max=b.thing_leeway * manner.roughness), self.under.things)
         return leeway * 2 / (1 + manner.faithfulness**0.7)
 
     def _tint(self) -> Tensor:
         b, under = BLENDING, self.under
         calm = b.calm_tint / (1 + (self._marks() / b.calm_roughness).square())
         tint = torch.maximum(calm, torch.lerp(b.subject_tint * under.subject, calm.new_tensor(b.skin_tint), under.skin))
-        tint = tint.clamp_min(b.least_tint)
+        tint = torch.cat(
+            [tint, *[torch.maximum(calm, tint * (1 - b.broken_colour * self._broken()))] * 2], 1
+        ).clamp_min(b.least_tint)
         return 1 - (1 - tint) ** self.job.manner.faithfulness**0.5
 
     def _zoom(self, size: Size) -> float:

@@ -6,15 +6,21 @@ import torch
 from torch import Tensor
 
 from ..imaging.tensors import blur, size_of
-from .face import Face, accents, contours, lay_planes, own_colouring, skin_tones
-from .lines import Pen, draw_lines, outline, simplify, stroke_flow, tangents
+from .anchors import Clues
+from .face import Face, lay_planes, skin_tones
+from .glazing import focus_detail, sitter_colouring, things_colouring
+from .inking import ink_accents, ink_lines
+from .lines import Pen, simplify, stroke_flow, tangents
 from .manner import Manner
 from .maps import ramp, scaled, spread, steepness, weighted_mean
-from .palette import Clues, Palette, recolour
+from .palette import Palette, recolour
 from .stock import Stock
 
-OWN_COLOUR = 0.3
 VIVID_HUE = 0.04  # An artwork with less colour than this is not given all of the subject's own.
+MODELLING = 0.06  # The most brightness that is added to a thing's own shading, so that it shows through the strokes
+EDGE_STEEPNESS, STRONG_STEEPNESS = (0.009, 0.036), (0.018, 0.05)
+FOCUS_FROM = (0.55, 0.85)  # Where DINOv2 looks hardest is an animal's face, or a building's clock.
+WORN = ("background", "body", "headwear", "accessory")
 
 
 @dataclass(frozen=True)
@@ -28,6 +34,10 @@ class Holds:
     backdrop_edge: float = 0.65
     plane: float = 0.7
     feature: float = 0.85
+    # As shares of a subject's hold, or of a feature's:
+    thing: float = 0.7
+    focus: float = 0.9
+    strong_edge: float = 0.6
 
 
 HOLDS = Holds()
@@ -52,7 +62,8 @@ class Underpainting:
     edges: Tensor
     features: Tensor  # Eyes, mouths and the like, which must stay clean
     skin: Tensor
-    subject: Tensor
+    subject: Tensor  # And, less so, every other thing
+    things: Tensor  # All that is neither a sitter nor an expanse
     flow: Tensor
     palette: Palette
 
@@ -66,56 +77,59 @@ class Underpainting:
 def underpaint(
     content: Tensor, stock: Stock, pen: Pen, clues: Clues, likeness: Likeness | None, manner: Manner
 ) -> Underpainting:
-    tangent, h = tangents(content), HOLDS
-    simple = simplify(content, tangent)
+    tangent, face = tangents(content), likeness.face if likeness else None
+    simple, nothing = simplify(content, tangent), torch.zeros_like(content[:, :1])
     guide, palette = recolour(simple, stock, clues)
-    subject, nothing = blur(palette.subject, 1), torch.zeros_like(content[:, :1])
-    face, planes = likeness.face if likeness else None, nothing
-    if likeness and likeness.stock_skin is not None:
-        bristles = ramp(blur((content - simple)[:, :1].abs(), 3), 0.012, 0.028)
-        tones = skin_tones(simple, bristles, likeness.face, stock, likeness.stock_skin)
-        guide[:, :1].lerp_(tones, 0.85 * likeness.face.skin)
-        if likeness.onto_stock is not None:
-            guide, planes = lay_planes(guide, likeness.face, stock, likeness.stock_skin, likeness.onto_stock)
-
+    guide, planes = _with_skin(guide, content, simple, stock, likeness)
     guide[:, :1].clamp_(max=stock.lightest)
-    hue = manner.own_hue * float(
-        ramp(weighted_mean(stock.colours[:, 1:].norm(dim=1)[None], 1 - stock.excluded), 0, VIVID_HUE)
-    )
-    # An animal or a building keeps some of its own colour, as a sitter does.
-    own = OWN_COLOUR * (clues.regions[0].shape[1] == 1)
-    glaze = own * subject * blur(simple - guide, 1.5) * torch.tensor([1, hue, hue]).view(1, 3, 1, 1)
-    width = pen.width * face.scale**0.5 if face else pen.width**0.5
-    ink = draw_lines(simple[:, :1], tangent, width, 0.016 * width**0.5, (0.085 - 0.035 * pen.boldness) * width**0.5) * (
-        0.4 + 0.6 * subject
-    )
-    if likeness and face:
-        glaze = glaze * face.mask("background") + own_colouring(
-            simple, guide, face, likeness.stock_skin is not None, hue
-        )
-        ink = ink * (1 - 0.6 * blur(face.mask("hair"), 2)) * (1 - 0.6 * spread(face.mask("lips"), 1.5 * face.scale))
-        ink = torch.maximum(ink, contours(simple, face, pen))
-        ink = ink * (1 - 0.7 * blur(face.mask("eye"), 0.8))  # Or a smiling eye would fill in.
-    else:
-        ink = torch.maximum(ink, outline(subject, pen.width) * ramp(steepness(simple), 0.008, 0.025))
-    guide = torch.lerp(guide, pen.colour, ink * manner.ink * max(0.45, pen.boldness))
+    scene, subject, held = face.behind if face else 1 - nothing, blur(palette.subject, 1), blur(1 - palette.free, 1)
+    worn, things = face.mask(*WORN) if face else scene, scene * held
 
-    edges = torch.maximum(ramp(steepness(simple), 0.009, 0.036), spread(ink, 1.5))
-    # Where DINOv2 looks hardest is an animal's face, or a building's clock.
-    focus = (
-        subject * ramp(scaled(clues.subject, size_of(subject)), 0.55, 0.85) * (face.mask("background") if face else 1)
-    )
-    touches, features, skin = focus * draw_lines(content[:, :1], tangent, 1, 0.03, 0.14), 0.85 * edges * focus, nothing
+    saturation = weighted_mean(stock.colours[:, 1:].norm(dim=1)[None], 1 - stock.excluded)
+    hue = manner.own_hue * float(ramp(saturation, 0, VIVID_HUE))
+    glaze = things_colouring(simple, guide, subject * scene, held * worn, hue) * (not clues.has_regions)
+    if likeness:
+        glaze += sitter_colouring(simple, guide, likeness.face, likeness.stock_skin is not None, hue)
+
+    guide, ink = ink_lines(guide, simple, tangent, pen, palette, face, manner.ink)
+    shading = blur(guide[:, :1], 1.5) - blur(guide[:, :1], 16)
+    guide[:, :1].add_(things * MODELLING * (shading / MODELLING).tanh()).clamp_(max=stock.lightest)
+    edges = torch.maximum(ramp(steepness(simple), *EDGE_STEEPNESS), spread(ink, 1.5))
+    focus = subject * scene * edges * ramp(scaled(clues.subject, size_of(subject)), *FOCUS_FROM)
+    strong = ramp(steepness(guide + glaze), *STRONG_STEEPNESS) * worn
+    features = torch.maximum(HOLDS.focus * focus, HOLDS.strong_edge * strong)
+    guide += scene * features * (content - simple)
+    glaze += focus_detail(content, guide, focus, hue)
     if face:
-        touches, skin = torch.maximum(touches, accents(content, tangent, face)), face.skin
         beside = spread(face.mask("glasses", "brows", "nose"), 3 * face.scale) * (0.4 + 0.6 * edges)
         features = torch.stack([features, beside, spread(face.mask("eye", "lips"), 3 * face.scale)]).amax(0)
-    guide = torch.lerp(guide, pen.colour * torch.tensor([0.6, 0.3, 0.3]).view(1, 3, 1, 1), 0.8 * touches)
-    edges = torch.maximum(edges, spread(touches, 1.5))
-    on_skin = h.skin + h.small_face * max(0, 1 - face.scale) ** 2 if face else 0
+        guide, touches = ink_accents(guide, content, tangent, pen, face)
+        edges = torch.maximum(edges, spread(touches, 1.5))
+
+    subject = torch.maximum(subject, HOLDS.thing * held)
+    hold, flow = _hold(edges, subject, planes, features, face, manner), stroke_flow(simple)
+    features, skin = features * min(1, manner.faithfulness) ** 0.5, face.skin if face else nothing
+    flow *= torch.maximum(subject, 0.8 * blur(edges, 3))
+    return Underpainting(guide, glaze, hold, edges, features, skin, subject, things, flow, palette)
+
+
+def _with_skin(
+    guide: Tensor, content: Tensor, simple: Tensor, stock: Stock, likeness: Likeness | None
+) -> tuple[Tensor, Tensor]:
+    """The face in the tones and planes of the artwork's; and the planes' edges."""
+    if likeness and likeness.stock_skin is not None:
+        face, bristles = likeness.face, ramp(blur((content - simple)[:, :1].abs(), 3), 0.012, 0.028)
+        guide[:, :1].lerp_(skin_tones(simple, bristles, face, stock, likeness.stock_skin), 0.85 * face.skin)
+        if likeness.onto_stock is not None:
+            return lay_planes(guide, face, stock, likeness.stock_skin, likeness.onto_stock)
+    return guide, torch.zeros_like(guide[:, :1])
+
+
+def _hold(
+    edges: Tensor, subject: Tensor, planes: Tensor, features: Tensor, face: Face | None, manner: Manner
+) -> Tensor:
+    h = HOLDS
+    on_skin = face.skin * (h.skin + h.small_face * max(0, 1 - face.scale) ** 2) if face else 0
     free = (1 - edges * (h.backdrop_edge + (h.edge - h.backdrop_edge) * subject)) * (1 - h.subject * subject)
-    free = torch.minimum(free * (1 - on_skin * skin) * (1 - h.plane * planes), 1 - h.feature * features.clamp(max=1))
-    hold = 1 - (free * 0.9 ** max(0, manner.faithfulness - 1) ** 0.5) ** manner.faithfulness
-    features = features.clamp(max=1) * min(1, manner.faithfulness) ** 0.5
-    flow = stroke_flow(simple) * torch.maximum(subject, 0.8 * blur(edges, 3))
-    return Underpainting(guide, glaze, hold, edges, features, skin, subject, flow, palette)
+    free = torch.minimum(free * (1 - on_skin) * (1 - h.plane * planes), 1 - h.feature * features)
+    return 1 - (free * 0.9 ** max(0, manner.faithfulness - 1) ** 0.5) ** manner.faithfulness

@@ -15,13 +15,13 @@ from ..imaging.regions import Regions
 from ..imaging.surround import Surround
 from ..imaging.swatches import RegionPlan, Swatch, region_mask, style_area
 from ..imaging.tensors import blur, pixel_grid, sample, size_of, to_image, to_tensor
+from ..patches.anchors import Clues
 from ..patches.face import FEATURES as FEATURE_NAMES
 from ..patches.face import Face
 from ..patches.job import BASE_SIDE, PatchJob, base_size
 from ..patches.lines import Pen
 from ..patches.manner import Manner
 from ..patches.maps import dilate, ramp, scaled, steepness, weighted_quantiles
-from ..patches.palette import Clues
 from ..patches.stock import SURVEY_AREA, Artwork, Stock
 from ..patches.underpainting import Likeness, underpaint
 from ..segmentation.lettering import find_lettering
