@@ -58,10 +58,10 @@ def loss_function(content: Image.Image, style: Image.Image, shrink: int):
     return loss, photo
 
 
-def clean_lbfgs(content: Image.Image, style: Image.Image) -> tuple[Image.Image, float]:
+def clean_lbfgs(content: Image.Image, style: Image.Image, schedule=STEPS) -> tuple[Image.Image, float]:
     trunk()
     began, pixels = time.perf_counter(), None
-    for shrink, steps in zip((4, 2, 1), STEPS, strict=True):
+    for shrink, steps in zip((4, 2, 1), schedule, strict=True):
         loss, photo = loss_function(content, style, shrink)
         pixels = (photo if pixels is None else resize(pixels.detach().clamp(0, 1), size_of(photo))).contiguous()
         optimiser = torch.optim.LBFGS([pixels.requires_grad_()], max_iter=steps, tolerance_grad=-1, tolerance_change=-1)
@@ -75,7 +75,7 @@ def clean_lbfgs(content: Image.Image, style: Image.Image) -> tuple[Image.Image, 
     return to_image(pixels.detach()), time.perf_counter() - began
 
 
-def neural_style(content: Image.Image, style: Image.Image) -> tuple[Image.Image, float]:
+def neural_style(content: Image.Image, style: Image.Image, schedule=STEPS) -> tuple[Image.Image, float]:
     """PyPI's neural-style, once for each size. Only its optimiser's time counts."""
     state = {f"features.{name}": value.cpu().clone() for name, value in trunk().state_dict().items()}
     # It feeds BGR from 0 to 256 less Caffe's means, so the difference is folded into the first convolution.
@@ -92,7 +92,7 @@ def neural_style(content: Image.Image, style: Image.Image) -> tuple[Image.Image,
     with tempfile.TemporaryDirectory() as folder, contextlib.redirect_stdout(io.StringIO()):
         weights, photo, artwork, result = (Path(folder, name) for name in ("vgg16.pth", "c.png", "s.png", "out.png"))
         torch.save(state, weights)
-        for shrink, steps in zip((4, 2, 1), STEPS, strict=True):
+        for shrink, steps in zip((4, 2, 1), schedule, strict=True):
             for image, path in ((content, photo), (style, artwork)):
                 image.resize((content.width // shrink, content.height // shrink), Image.Resampling.LANCZOS).save(path)
             options = {"content_image": photo, "style_image": artwork, "output_image": result, "model_file": weights}

@@ -10,6 +10,8 @@ from .intaglio.engraving import Engraving as Engraving
 from .pipeline.aligning import align as align
 from .pipeline.aligning import save_morph as save_morph
 from .pipeline.engraving import engrave as engrave
+from .pipeline.reshaping import Reshaped as Reshaped
+from .pipeline.reshaping import reshape as reshape
 from .pipeline.segmenting import segment as segment
 from .pipeline.stylizing import stylize as stylize
 from .pipeline.stylizing import stylize_steps as stylize_steps

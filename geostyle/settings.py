@@ -72,6 +72,17 @@ class WarpSettings(AlignSettings):
         between=(0, 2),
         step=0.05,
     )
+    head: float = setting(1.0, "Head", "How much the skull, jaw and neck change.", between=(0, 2), step=0.05)
+    eyes: float = setting(1.0, "Eyes", "How much the eyes and brows change.", between=(0, 2), step=0.05)
+    nose: float = setting(1.0, "Nose", "How much the nose changes.", between=(0, 2), step=0.05)
+    mouth: float = setting(1.0, "Mouth", "How much the mouth changes.", between=(0, 2), step=0.05)
+    caricature: float = setting(
+        0.0,
+        "Caricature",
+        "Exaggerates how each face differs from an average one. It needs no artwork.",
+        between=(0, 2),
+        step=0.05,
+    )
     keep_framing: StrictBool = setting(
         True, "Keep my framing", "Reshape the subject, but keep the photo's own frame and placement."
     )

@@ -1,9 +1,13 @@
 import numpy as np
 import pytest
+import torch
 from PIL import Image, ImageDraw, ImageOps
 from skimage import data
 
 from geostyle import Warp, align
+from geostyle.geometry.bending import Spline
+from geostyle.geometry.splines import lattice
+from geostyle.geometry.unfold import corner_areas
 
 SPOTS = np.array([(x, y) for x in (0.25, 0.5, 0.75) for y in (0.25, 0.5, 0.75)])
 
@@ -56,3 +60,11 @@ def test_a_plain_object_takes_the_others_outline():
     thin, wide = vase(45, (150, 20, 30)), vase(140, (120, 70, 20))
     warped, wanted = (np.array(image.convert("L")) < 150 for image in (align(thin, wide).tps.apply(thin), wide))
     assert (warped & wanted).sum() / (warped | wanted).sum() > 0.9
+
+
+def test_matches_that_are_a_mirror_image_do_not_turn_the_spline_over():
+    points = lattice(12, 12).view(-1, 2) * 0.6
+    spline = Spline(torch.ones(2), torch.eye(3, 2))
+    for _ in range(4):
+        spline.refit(spline.basis(points), points * torch.tensor([-0.5, 1]), torch.ones(144), 1e-3, 1.7)
+    assert (corner_areas(spline(lattice(20, 20))) > 0).all()

@@ -1,3 +1,5 @@
+import time
+
 import pytest
 import torch
 import torchvision
@@ -34,7 +36,7 @@ def test_dino_matches_transformers(cat):
     torch.testing.assert_close(found, reference, atol=2e-3, rtol=1e-3)
 
 
-def no_network(*_):
+def no_network(*_, **__):
     raise OSError("no network")
 
 
@@ -48,6 +50,17 @@ def test_a_failed_download_names_the_model_and_the_cure(monkeypatch):
     monkeypatch.setattr(hub, "hf_hub_download", no_network)
     with pytest.raises(ModelError, match=r"someone/absent.*--models"):
         hub.model_file("someone/absent")
+
+
+def test_a_download_reports_how_far_it_has_got(monkeypatch):
+    def slowly(repo, filename, tqdm_class):
+        with tqdm_class(total=4, disable=None) as bar:
+            bar.update(1)
+            time.sleep(0.8)
+        return filename
+
+    monkeypatch.setattr(hub, "hf_hub_download", slowly)
+    assert set(hub.download("someone/absent")) == {0.25} and not list(hub.download(dino.REPO))
 
 
 def test_models_from_a_folder(monkeypatch, tmp_path):

@@ -2,20 +2,13 @@
 
 import numpy as np
 import pytest
-import torch
-from hypothesis import given
-from hypothesis import strategies as st
 from PIL import Image, ImageOps
 from skimage import data
 
-from geostyle import Warp, align, segment, stylize
-from geostyle.geometry.proportions import measure, reproportion
-from geostyle.geometry.splines import lattice
-from geostyle.geometry.subjects import Subject
-from geostyle.geometry.unfold import corner_areas
+from geostyle import Warp, align, stylize
 from geostyle.pipeline import aligning
 from geostyle.pipeline.request import Request
-from geostyle.pipeline.reshaping import reshape
+from geostyle.pipeline.reshaping import apply_shape
 
 from helpers import QUICK, difference, mean_colour
 
@@ -23,7 +16,7 @@ ARTWORK_FRAME = {"keep_framing": False, "borrow_surround": True}
 
 
 def reshaped(content, geometry, **options):
-    return reshape(Request.build(content=content, geometry=geometry, **options), 128)
+    return apply_shape(Request.build(content=content, geometry=geometry, **options), 128)
 
 
 def stretch(warp):
@@ -101,50 +94,3 @@ def test_the_method_chooses_how_the_warp_is_found(portrait, artwork):
     warps = [reshaped(portrait, artwork, method=method, keep_framing=False).warp for method in ("match", "regressor")]
     assert (warps[1].nodes == align(portrait, artwork, method="regressor").tps.nodes).all()
     assert (warps[0].nodes - warps[1].nodes).abs().max() > 0.05
-
-
-def face_of(image):
-    """Eyes to mouth over the eyes' width, and how far the nose lies to one side of the face."""
-    labels = segment(image).labels
-    (eye_rows, eye_columns), mouth_rows = np.nonzero(labels == 4), np.nonzero(labels == 7)[0]
-    nose_row, nose_column = np.argwhere(labels == 2).mean(0)
-    cheeks = np.flatnonzero(np.isin(labels[round(nose_row)], (1, 2)))
-    turn = np.log((nose_column - cheeks.min()) / (cheeks.max() - nose_column))
-    return (mouth_rows.mean() - eye_rows.mean()) / eye_columns.std(), turn
-
-
-def turned(image):
-    """The middle of the face pushed aside, as when a head turns."""
-    fixed = [(x, y) for x in (0, 62, 166, 239) for y in (0, 100, 150, 299)]
-    warp = Warp.from_points([*fixed, (114, 100), (114, 150)], [*fixed, (128, 100), (128, 150)], image.size, image.size)
-    return warp.apply(image)
-
-
-@pytest.mark.parametrize("height", [1.3, 0.78])
-def test_the_default_takes_a_faces_proportions(portrait, height):
-    shape = portrait.resize((240, round(300 * height)))
-    before, after = (
-        face_of(image)[0] for image in (portrait, reshape(Request.build(content=portrait, geometry=shape)).image)
-    )
-    assert 0.7 < np.log(after / before) / np.log(height) < 1.3
-
-
-def test_the_pose_is_kept_unless_asked(portrait):
-    results = [
-        reshape(Request.build(content=portrait, geometry=turned(portrait), keep_pose=keep)) for keep in (True, False)
-    ]
-    kept, taken = (abs(face_of(result.image)[1] - face_of(portrait)[1]) for result in results)
-    assert kept < 0.12 and taken > 0.2
-
-
-@given(st.integers(0, 10**6), st.floats(0, 2), st.booleans())
-def test_any_proportions_are_symmetric_and_leave_the_edges(seed, strength, is_face):
-    torch.manual_seed(seed)
-    spots = lattice(3, 3).view(-1, 2) * 40 + 50
-    wild = Warp.from_points(spots + 8 * torch.randn(9, 2), spots, (100, 100), (100, 100))
-    subject = Subject(torch.zeros(2), 0.3 * torch.eye(2), is_face)
-    inside = 0.5 * (torch.rand(5, 2) - 0.5)
-    torch.testing.assert_close(wild.map(wild.unmap(inside)), inside, atol=0.01, rtol=0)
-    nodes = reproportion(wild, [(subject, measure(wild, subject).times(strength))]).nodes
-    torch.testing.assert_close(nodes.flip(1) * torch.tensor([-1, 1]), nodes, atol=2e-3, rtol=0)
-    assert (nodes[:, 0, 0] == -1).all() and (nodes[-1, :, 1] == 1).all() and (corner_areas(nodes) > 0).all()

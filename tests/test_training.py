@@ -14,7 +14,7 @@ from geostyle.imaging.tensors import resize, to_tensor
 from geostyle.runtime.device import CPU
 from geostyle.runtime.progress import finish
 from geostyle.segmentation.lettering import find_lettering, lettering_probe
-from geostyle.segmentation.parser import Parser, load_parser
+from geostyle.segmentation.parser_network import Parser, load_parser
 from geostyle.settings import EngraverTraining, LetteringTraining, ParserTraining, TrunkTraining, WarpTraining
 from geostyle.storage.checkpoints import load_network, save_network
 from geostyle.storage.files import shipped

@@ -3,7 +3,8 @@
     python tools/label_portraits.py FACES_DIR OUT_DIR
 
 FACES_DIR comes from find_faces.py. portrait_tags.json is model-labelled: it says who wears glasses or a hat, who is
-bald, and whose overlay was too poor to keep. OUT_DIR gets NAME.jpg and NAME.mask.png, for `geostyle train parser`.
+bald, and whose overlay was too poor to keep. OUT_DIR gets NAME.jpg, NAME.mask.png and NAME.points.json,
+for `geostyle train parser`.
 """
 
 import json
@@ -20,6 +21,7 @@ from scipy.spatial import ConvexHull
 from geostyle import Regions, load_image
 from geostyle.backbones.sam import embed, propose_masks
 from geostyle.geometry.points import from_pixels
+from geostyle.imaging.landmarks import POINT_NAMES
 from geostyle.imaging.regions import PORTRAIT_NAMES
 from geostyle.imaging.tensors import blur, resize
 from geostyle.segmentation.edges import drop_specks
@@ -33,6 +35,10 @@ BROWS = [[70, 63, 105, 66, 107, 55, 65, 52, 53, 46], [300, 293, 334, 296, 336, 2
 LIPS = [61, 146, 91, 181, 84, 17, 314, 405, 321, 375, 291, 409, 270, 269, 267, 0, 37, 39, 40, 185]
 NOSE = [193, 168, 417, 465, 343, 420, 279, 358, 327, 2, 98, 129, 49, 198, 114, 245]
 LENSES = [[156, 46, 53, 52, 65, 193, 188, 100, 101, 117, 111], [383, 276, 283, 282, 295, 417, 412, 329, 330, 346, 340]]
+# In the order of POINT_NAMES: the left side, the right side and the middle.
+POINTS = [33, 159, 133, 145, 70, 105, 107, 129, 61, 54, 127, 93, 172, 149]
+POINTS += [263, 386, 362, 374, 300, 334, 336, 358, 291, 284, 356, 323, 397, 378]
+POINTS += [10, 168, 4, 2, 0, 13, 14, 17, 152]
 
 
 class Face:
@@ -132,10 +138,10 @@ def main(faces: Path, out: Path) -> None:
     for path in sorted(faces.glob("*.jpg")):
         tags = {tag for tag, names in tagged.items() if path.stem in names}
         if "skip" not in tags:
-            found = np.load(path.with_suffix(".npz"))
-            Regions(label(Face(load_image(path), found["points"]), found["person"], tags)).save(
-                out / f"{path.stem}.mask.png"
-            )
+            found, image = np.load(path.with_suffix(".npz")), load_image(path)
+            Regions(label(Face(image, found["points"]), found["person"], tags)).save(out / f"{path.stem}.mask.png")
+            shares = dict(zip(POINT_NAMES, (found["points"][POINTS] / image.size).tolist(), strict=True))
+            (out / f"{path.stem}.points.json").write_text(json.dumps(shares))
             shutil.copy(path, out)
 
 

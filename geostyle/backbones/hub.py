@@ -2,12 +2,15 @@
 
 import os
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 from huggingface_hub import hf_hub_download, try_to_load_from_cache
 from safetensors import SafetensorError, safe_open
 from torch import Tensor
+from tqdm import tqdm
 
 from ..errors import ModelError
 from ..settings import MODELS_VARIABLE
@@ -15,7 +18,7 @@ from ..settings import MODELS_VARIABLE
 WEIGHTS = "model.safetensors"
 
 
-def model_file(repo: str, filename: str = WEIGHTS) -> Path:
+def model_file(repo: str, filename: str = WEIGHTS, bar: type[tqdm] | None = None) -> Path:
     """The path of one file of a model. A cached file is used with no request to the network."""
     name = repo.split("/")[1]
     if folder := os.environ.get(MODELS_VARIABLE):
@@ -28,12 +31,29 @@ def model_file(repo: str, filename: str = WEIGHTS) -> Path:
     if isinstance(cached := try_to_load_from_cache(repo, filename), str):
         return Path(cached)
     try:
-        return Path(hf_hub_download(repo, filename))
+        return Path(hf_hub_download(repo, filename, tqdm_class=bar))
     except Exception as error:  # The Hub, its HTTP client and the disk each raise their own kinds.
         raise ModelError(
             f"Could not download the model {repo} ({type(error).__name__}). Check the connection and try again, or "
             f"save https://huggingface.co/{repo} as DIR/{name} and pass --models DIR (or set {MODELS_VARIABLE})."
         ) from error
+
+
+def download(repo: str) -> Iterator[float]:
+    """Fetch a model that is not here yet, and yield the share that has arrived twice a second."""
+    bars = []
+
+    class Watched(tqdm):
+        def __init__(self, *arguments: Any, **keywords: Any) -> None:
+            super().__init__(*arguments, **keywords | {"disable": False})
+            bars.append(self)
+
+    pool = ThreadPoolExecutor(1)
+    fetched = pool.submit(model_file, repo, bar=Watched)
+    pool.shutdown(wait=False)  # A visitor who stops waiting leaves the download running for the next.
+    while not wait([fetched], 0.5).done:
+        yield max((min(1, bar.n / bar.total) for bar in bars if bar.total), default=0.0)
+    fetched.result()
 
 
 def read_weights(repo: str, prefix: str = "") -> dict[str, Tensor]:

@@ -4,16 +4,18 @@ from dataclasses import dataclass
 from functools import cached_property
 from threading import Lock
 
+import torch
 import torch.nn.functional as F
 from cachetools import LRUCache, cached
 from PIL import Image
 from torch import Tensor
 
 from ..imaging.tensors import digest, pixel_grid, size_of, to_tensor
-from ..runtime.device import CPU
+from ..runtime.device import analysis_device
 from .dino import load_dino, patch_size_for
 
 PATCHES = 784
+BLOCKS = (4, 8, 12)
 
 
 @dataclass(frozen=True)
@@ -21,6 +23,7 @@ class Tokens:
     features: Tensor  # (N, 384), in reading order
     attention: Tensor  # (N,)
     shape: tuple[int, int]  # rows, columns
+    layers: Tensor  # (1, C, rows, columns) after each of BLOCKS, in half precision
 
     @property
     def points(self) -> Tensor:
@@ -53,12 +56,13 @@ def whole_view(image: Image.Image) -> Tensor:
     return to_tensor(image, patch_size_for(image.size, PATCHES))
 
 
-@cached(LRUCache(48), key=digest, lock=Lock())
+@cached(LRUCache(32), key=digest, lock=Lock())
 def describe(pixels: Tensor) -> Tokens:
-    """Of (1, 3, H, W) with sides in whole patches. On the CPU, where a shared GPU's quota does not apply."""
-    features = load_dino(CPU)(pixels)
+    """Of (1, 3, H, W) with sides in whole patches."""
+    features = load_dino(analysis_device())(pixels, BLOCKS)
     return Tokens(
-        features=features.layers[0][0].flatten(1).T,
+        features=features.layers[-1][0].flatten(1).T,
         attention=features.attention[0].mean(0).flatten(),
         shape=size_of(features.attention)[::-1],
+        layers=torch.cat(features.layers, 1).half(),
     )

@@ -56,6 +56,7 @@ def stylize(
         from ..geometry.warp import Warp
         from ..pipeline.aligning import save_morph
         from ..pipeline.stylizing import paint, paint_request, prepare
+        from ..runtime.device import device_name
 
         request = paint_request(
             recipe,
@@ -73,7 +74,9 @@ def stylize(
         painting = prepare(*request)
         tell(painting.notes)
         with tqdm(
-            total=1.0, desc=target.name, bar_format="{desc}: {percentage:3.0f}%|{bar}| {elapsed}{postfix}"
+            total=1.0,
+            desc=f"{target.name} on {device_name()}",
+            bar_format="{desc}: {percentage:3.0f}%|{bar}| {elapsed}{postfix}",
         ) as bar:
             for progress in paint(painting):
                 bar.set_postfix_str(progress.time_left, refresh=False)
@@ -101,20 +104,21 @@ def warp(
     weights: Weights = None,
     **settings: Any,
 ) -> None:
-    """Reshape photos like artworks, without repainting. With --load-warp, give only photos."""
+    """Reshape photos like artworks, without repainting. With --load-warp, or for a --caricature, give no artwork."""
     from ..storage.metadata import RESULT_SUFFIXES, save_result
 
-    jobs: list[Job] = [(photo,) for photo in expand(pictures)] if load_warp else _pair_up(pictures, geometry)
+    alone = load_warp or (settings.get("caricature") and not geometry and len(pictures) == 1)
+    jobs: list[Job] = [(photo,) for photo in expand(pictures)] if alone else _pair_up(pictures, geometry)
     _check_extras(jobs, [load_warp], output, save_warp, morph)
 
     def work(job: Job, target: Path) -> None:
         from ..geometry.warp import Warp
         from ..pipeline.aligning import save_morph
         from ..pipeline.request import Request
-        from ..pipeline.reshaping import reshape
+        from ..pipeline.reshaping import apply_shape
 
-        shape = {"own_warp": Warp.load(load_warp)} if load_warp else {"geometry": job[1]}
-        reshaped = reshape(Request.build(content=job[0], weights=weights, **shape, **settings), size)
+        shape = {"own_warp": Warp.load(load_warp)} if load_warp else {"geometry": job[1] if job[1:] else None}
+        reshaped = apply_shape(Request.build(content=job[0], weights=weights, **shape, **settings), size)
         tell([] if reshaped.confidence is None else [f"Confidence {reshaped.confidence:.0%}."])
         tell(reshaped.notes)
         if target.suffix.lower() == ".json":

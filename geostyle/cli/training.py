@@ -37,12 +37,14 @@ def parser(
     portraits: Annotated[Path, typer.Argument(help="A folder of portraits, each with NAME.mask.png beside it.")],
     output: Weights = Path("parser.safetensors"),
     backdrops: Annotated[Path | None, typer.Option(help="A folder of photos without people.")] = None,
+    styles: Annotated[Path | None, typer.Option(help="A folder of artworks, for painted and engraved copies.")] = None,
+    animals: Annotated[Path | None, typer.Option(help="A folder of animals, whose faces do not count.")] = None,
     **settings: Any,
 ) -> None:
     """Train the portrait parser."""
     from ..training.parser import train_parser
 
-    _follow(train_parser(portraits, output, ParserTraining(**settings), backdrops), output)
+    _follow(train_parser(portraits, output, ParserTraining(**settings), backdrops, styles, animals), output)
 
 
 @commands.command()

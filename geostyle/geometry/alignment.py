@@ -1,40 +1,36 @@
-"""From two pictures to an Alignment, by either method, with handles and a fallback for unrelated pictures."""
+"""From two pictures to an Alignment, by either method, with handles, and as mild as the match is doubtful."""
 
 from dataclasses import replace
 from pathlib import Path
 
+import numpy as np
 import torch
 from PIL import Image
 from torch import Tensor
 
+from ..imaging.landmarks import Landmarks
 from ..imaging.tensors import to_tensor
 from ..storage.images import Size
+from .face_matcher import match_faces
 from .matcher import match
 from .points import on_a_line, true_scale
 from .regressor import SIDE, regress_maps
 from .splines import lattice
 from .warp import NODES, Alignment, Warp
 
-UNRELATED, CONFIDENT = 0.16, 0.6
+UNRELATED, RELATED, CONFIDENT = 0.1, 0.35, 0.65
 HANDLES = 16
+Faces = tuple[Landmarks, Landmarks]
 
 
-def align_by_matching(photo: Image.Image, geometry: Image.Image, sizes: tuple[Size, Size], mirror: bool) -> Alignment:
+def align_by_matching(
+    photo: Image.Image, geometry: Image.Image, sizes: tuple[Size, Size], mirror: bool, faces: Faces | None
+) -> Alignment:
     """`sizes` are the two pictures' sizes before they were reduced."""
-    found = match(photo, geometry, mirror)
-    if found.confidence < UNRELATED:
-        plain = Warp.covering(*sizes, whole=True)
-        note = "The pictures share no subject, so the photo keeps its shape."
-        return _alignment(plain, plain, found.confidence, note)
+    found = match_faces(photo, geometry, faces, mirror) if faces else match(photo, geometry, mirror)
     anchors = _spread_out(found.points, found.weights, true_scale(sizes[1]))
-    affine, tps = (Warp.sampled(mapping, *sizes, anchors) for mapping in (found.affine, found.tps))
-    if tps.mirrored != affine.mirrored:  # Matches across a subject that faces the other way can turn the spline over.
-        tps = affine
-    if found.confidence < CONFIDENT:
-        affine, tps = (warp.with_strength(found.confidence / CONFIDENT) for warp in (affine, tps))
-        note = "The subjects match only loosely, so the warp is gentler than usual."
-        return _alignment(affine, tps, found.confidence, note)
-    return _alignment(affine, tps, found.confidence)
+    affine, tps = Warp.sampled(found.affine, *sizes, anchors), Warp.sampled(found.tps, *sizes, anchors, found.nodes)
+    return _restrained(affine, tps, found.confidence)
 
 
 def align_by_regression(
@@ -43,11 +39,19 @@ def align_by_regression(
     pixels = [to_tensor(image, (SIDE, SIDE)) for image in (photo, geometry)]
     maps, confidence = regress_maps(pixels[0], pixels[1], lattice(NODES, NODES).view(-1, 2), weights)
     affine, tps = (Warp.from_nodes(nodes.view(NODES, NODES, 2), *sizes) for nodes in maps)
-    return _alignment(affine, tps, confidence)
+    return _restrained(affine, tps, confidence)
 
 
-def _alignment(affine: Warp, tps: Warp, confidence: float, *notes: str) -> Alignment:
-    return Alignment(*(replace(warp, confidence=confidence, notes=notes, proposed=True) for warp in (affine, tps)))
+def _restrained(affine: Warp, tps: Warp, confidence: float) -> Alignment:
+    """The more doubtful the match, the milder the warp, until the photo is only centred in the frame."""
+    bend = float(np.interp(confidence, [UNRELATED, CONFIDENT], [0, 1]))
+    move = float(np.interp(confidence, [UNRELATED, RELATED], [0, 1]))
+    notes = {
+        0.0: ("The pictures share no subject, so the photo keeps its shape.",),
+        1.0: (),
+    }.get(bend, ("The subjects match only loosely, so the warp is gentler than usual.",))
+    warps = (warp.with_strength(bend).toward_centre(1 - move) for warp in (affine, tps))
+    return Alignment(*(replace(warp, confidence=confidence, notes=notes, proposed=True) for warp in warps))
 
 
 def _spread_out(points: Tensor, weights: Tensor, scale: Tensor) -> Tensor | None:

@@ -20,7 +20,7 @@ from .consensus import Comparison, Consensus, find_consensus
 from .outlines import Outline, box_matrix, find_outline
 from .points import true_scale
 from .splines import apply_affine, fit_affine
-from .warp import PointMap
+from .warp import NODES, PointMap
 
 # A mirror image is tried for a small gain in support, but kept only for a clear one: a subject that is nearly
 # symmetric, such as a car from the side, can gain 40% from its viewpoint alone.
@@ -41,15 +41,23 @@ class Match:
     points: Tensor  # (N, 2) in the geometry picture
     weights: Tensor  # (N,): how well each is matched, and how far it is on the subject
     confidence: float
+    nodes: int = NODES  # Each way, to hold its finest bends
 
 
 @dataclass(frozen=True)
-class _Window:
+class Window:
     """A box in the geometry picture, with coordinates of its own that are equal in x and y."""
 
     centre: Tensor
     scale: Tensor  # From the window's coordinates to the picture's
     half: Tensor
+
+    @classmethod
+    def between(cls, low: Tensor, high: Tensor, frame_scale: Tensor) -> "Window":
+        """From two corners, in the picture's coordinates times `frame_scale`."""
+        low, high = low.maximum(-frame_scale), high.minimum(frame_scale)
+        unit = ((high - low) / 2).prod().sqrt()
+        return cls((low + high) / 2 / frame_scale, unit / frame_scale, (high - low) / 2 / unit)
 
     def to_picture(self, points: Tensor) -> Tensor:
         return points * self.scale + self.centre
@@ -59,8 +67,8 @@ class _Window:
 
 
 @dataclass(frozen=True)
-class _CloseLook:
-    window: _Window
+class CloseLook:
+    window: Window
     to_photo: PointMap  # From the window's coordinates to [-1, 1] of the photo; affine
     views: tuple[Tensor, Tensor]  # Of the geometry picture and the photo
     comparison: Comparison
@@ -79,9 +87,9 @@ def match(photo: Image.Image, geometry: Image.Image, may_mirror: bool) -> Match:
         whole, patches = describe(geometry_view), describe(view)
         return find_consensus(Comparison.of(whole, patches, whole.points * frame_scale, patches.points * photo_scale))
 
-    def second_look(first: Consensus, to_photo: Tensor) -> _CloseLook:
+    def second_look(first: Consensus, to_photo: Tensor) -> CloseLook:
         window = _window_around(first, frame_scale)
-        return _look_closely(
+        return look_closely(
             photo, geometry, window, lambda p: apply_affine(first.matrix, window.to_picture(p) * frame_scale) * to_photo
         )
 
@@ -100,7 +108,7 @@ def match(photo: Image.Image, geometry: Image.Image, may_mirror: bool) -> Match:
     return _fit(_seen_both_ways(look), None, look.support)
 
 
-def _look_closely(photo: Image.Image, geometry: Image.Image, window: _Window, to_photo: PointMap) -> _CloseLook:
+def look_closely(photo: Image.Image, geometry: Image.Image, window: Window, to_photo: PointMap) -> CloseLook:
     size = patch_size_for((float(window.half[0]), float(window.half[1])), PATCHES)
     views = (
         _view(geometry, lambda p: window.to_picture(p * window.half), size),
@@ -109,10 +117,10 @@ def _look_closely(photo: Image.Image, geometry: Image.Image, window: _Window, to
     close, patches = map(describe, views)
     points = close.points * window.half
     comparison = Comparison.of(close, patches, points, points, real=to_photo(points).abs().amax(1) <= 1)
-    return _CloseLook(window, to_photo, views, comparison, find_consensus(comparison))
+    return CloseLook(window, to_photo, views, comparison, find_consensus(comparison))
 
 
-def _seen_both_ways(look: _CloseLook) -> _CloseLook:
+def _seen_both_ways(look: CloseLook) -> CloseLook:
     """Average in the similarities of both views' mirror images, whose errors are partly different."""
     close, patches = (describe(view.flip(-1)) for view in look.views)
     rows = [each.descriptors.unflatten(0, each.shape).flip(1).flatten(0, 1) for each in (close, patches)]
@@ -122,20 +130,20 @@ def _seen_both_ways(look: _CloseLook) -> _CloseLook:
     return replace(look, comparison=replace(look.comparison, similarity=similarity, worth=worth))
 
 
-def _turned_back(photo: Image.Image, geometry: Image.Image, look: _CloseLook) -> _CloseLook:
+def _turned_back(photo: Image.Image, geometry: Image.Image, look: CloseLook) -> CloseLook:
     """The same look with the photo flipped about its subject's own axis."""
     matched, weights = apply_affine(look.consensus.matrix, look.consensus.points), look.consensus.agreement
     centre, covariance = weights @ matched / weights.sum(), torch.cov(matched.T, aweights=weights, correction=0)
     axes = torch.linalg.eigh(covariance)
     long, upright = axes.eigenvalues[1] > 3 * axes.eigenvalues[0], axes.eigenvectors[1, 1].abs() > 0.7
     across = axes.eigenvectors[:, 0] if long and upright else torch.tensor([1.0, 0.0])
-    return _look_closely(
+    return look_closely(
         photo, geometry, look.window, lambda p: look.to_photo(p - 2 * ((p - centre) @ across)[..., None] * across)
     )
 
 
 def _fit_outlines(
-    photo: Image.Image, geometry: Image.Image, look: _CloseLook, target: Outline, source: Outline
+    photo: Image.Image, geometry: Image.Image, look: CloseLook, target: Outline, source: Outline
 ) -> Match:
     """Start again from the two bounding boxes: on a plain object, the features' idea of its tilt is noise."""
     window, corners = look.window, torch.tensor([[0.0, 0.0], [1.0, 0.0], [0.0, 1.0]])
@@ -143,13 +151,13 @@ def _fit_outlines(
     target = Outline(window.from_picture(target.points), target.normals)
     source = Outline(source.points * flip, source.normals * flip)
     there, back = box_matrix(target, source), box_matrix(source, target)
-    upright = _look_closely(photo, geometry, window, lambda p: apply_affine(there, p) * flip)
+    upright = look_closely(photo, geometry, window, lambda p: apply_affine(there, p) * flip)
     return _fit(
         upright, (target, Outline(apply_affine(back, source.points), source.normals)), look.support + OUTLINE_SUPPORT
     )
 
 
-def _fit(look: _CloseLook, outlines: tuple[Outline, Outline] | None, support: float) -> Match:
+def _fit(look: CloseLook, outlines: tuple[Outline, Outline] | None, support: float) -> Match:
     window, points = look.window, look.comparison.points
     start = torch.eye(3, 2) if outlines else look.consensus.matrix
     spline, weights = fit_spline(look.comparison, start, window.half, outlines)
@@ -164,14 +172,12 @@ def _fit(look: _CloseLook, outlines: tuple[Outline, Outline] | None, support: fl
     )
 
 
-def _window_around(consensus: Consensus, frame_scale: Tensor) -> _Window:
+def _window_around(consensus: Consensus, frame_scale: Tensor) -> Window:
     ordered, order = consensus.points.sort(0)
     share = consensus.agreement[order].cumsum(0) / consensus.agreement.sum()
     low, high = (ordered.gather(0, (share < tail).sum(0, keepdim=True))[0] for tail in (0.02, 0.98))
     margin = 0.15 * (high - low).mean() + 0.04
-    low, high = (low - margin).maximum(-frame_scale), (high + margin).minimum(frame_scale)
-    unit = ((high - low) / 2).prod().sqrt()
-    return _Window((low + high) / 2 / frame_scale, unit / frame_scale, (high - low) / 2 / unit)
+    return Window.between(low - margin, high + margin, frame_scale)
 
 
 def _view(image: Image.Image, mapping: PointMap, size: Size) -> Tensor:

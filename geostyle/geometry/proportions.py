@@ -1,10 +1,11 @@
-"""Reads a subject's proportions off a warp, and gives them to it where it stands. Not in the paper.
+"""A change of proportions, as a smooth and symmetric map in a subject's own coordinates. Not in the paper.
 
 A warp lays the photo on the artwork, pose and all: a frontal face on a turned head gets a dented skull. Lengths
-between landmarks, taken alike on both sides, hold no turn, lean or hat. A smooth, symmetric map is built from those.
+between landmarks, taken alike on both sides, hold no turn, lean or hat.
 """
 
-from dataclasses import dataclass, replace
+from collections.abc import Sequence
+from dataclasses import dataclass
 from itertools import pairwise
 
 import numpy as np
@@ -13,148 +14,86 @@ from scipy.ndimage import gaussian_filter1d
 from torch import Tensor
 
 from .points import true_scale
-from .splines import lattice
 from .subjects import Subject
-from .unfold import unfold
-from .warp import NODES, Warp
+from .warp import Warp
+
+THING_STATIONS, THING_ROWS = (-1.0, -0.5, 0.0, 0.5, 1.0), (-0.9, -0.45, 0.0, 0.45, 0.9)
+THING_ASPECT, THING_LENGTH, THING_WIDTH = 0.7, 0.2, 0.35  # Limits, as logarithms of a stretch
+FADE = 2.3  # In reaches
 
 
 @dataclass(frozen=True)
-class Anatomy:
-    """Lengths are in the subject's own units, and limits are natural logarithms of a stretch."""
-
-    stations: tuple[float, ...]  # Heights between which lengths are taken
-    length_limits: tuple[float, ...]
-    widths: tuple[tuple[float, float, float], ...]  # The height, half the width and the limit of each
-    aspect_limit: float
-    centre: float  # The height about which the change fades out
-    reach: tuple[float, float]  # Across and down, of the part that changes fully
-
-
-# Hairline, eyes, nose, mouth, chin and collar; then temples, cheeks, jaw and neck.
-FACE = Anatomy(
-    stations=(-1.0, 0.0, 0.62, 1.0, 1.65, 2.4),
-    length_limits=(0.1, 0.18, 0.18, 0.15, 0.3),
-    widths=((-0.7, 0.9, 0.1), (0.2, 1.0, 0.12), (1.1, 0.8, 0.14), (2.0, 0.6, 0.25)),
-    aspect_limit=0.42,
-    centre=0.3,
-    reach=(1.35, 1.9),
-)
-THING = Anatomy(
-    stations=(-1.0, -0.33, 0.33, 1.0),
-    length_limits=(0.2, 0.2, 0.2),
-    widths=tuple((height, 0.7, 0.16) for height in (-0.9, -0.3, 0.3, 0.9)),
-    aspect_limit=0.7,
-    centre=0.0,
-    reach=(1.2, 1.2),
-)
-EYE_SPAN, MOUTH_SPAN, NOSE_SPAN = 0.47, 0.38, 0.26  # Half the distance between the pupils, and half the widths
-FEATURE_LIMIT = 0.22
-SMILE_LIMIT = 0.07  # A closed mouth is narrower than a smile, and that is expression.
-TURN_SINE, LARGEST_TURN = 1.0, 0.45  # The sine of a head's turn for each unit of its cheeks' imbalance; and its limit
-FADE, EDGE_FADE = 2.3, 0.25  # In reaches; and in half pictures
-CELLS_A_UNIT, MOST_NODES = 12, 241
+class Bulge:
+    centre: tuple[float, float]
+    radii: tuple[float, float]
+    growth: tuple[float, float]
 
 
 @dataclass(frozen=True)
 class Proportions:
-    """Natural logarithms of stretches. All but the aspect are what is left once the aspect is taken out."""
+    """Changes are natural logarithms of stretches. All but the aspect are what is left once it is taken out."""
 
+    subject: Subject
     aspect: float  # Height over width
-    lengths: Tensor  # Between the anatomy's stations
-    widths: Tensor  # At its widths
-    eyes: float = 0.0  # Both ways
-    nose: float = 0.0  # Across
-    mouth: float = 0.0  # Across
+    stations: Sequence[float]  # Heights, from the top down
+    lengths: Sequence[float]  # Between the stations
+    rows: Sequence[float]  # Heights
+    widths: Sequence[float]  # At the rows
+    still: float = 0.0  # The height that stays in its place
+    reach: tuple[float, float] = (1.3, 1.3)  # Across and down, of the part that changes fully
+    core: Bulge | None = None  # The part that `widths` leave alone
+    bulges: Sequence[Bulge] = ()
 
-    def times(self, amount: float) -> "Proportions":
-        return Proportions(**{name: value * amount for name, value in vars(self).items()})
+    def shift(self, points: Tensor) -> tuple[Tensor, Tensor]:
+        """From each point of the result to its source; and its distance from the subject, in reaches."""
+        own, (heights, step) = self.subject.from_picture(points), np.linspace(-8, 8, 641, retstep=True)
+        segment = np.clip(np.searchsorted(self.stations, heights) - 1, 0, len(self.lengths) - 1)
+        within = (heights > self.stations[0] - 1) & (heights < self.stations[-1])
+        down = gaussian_filter1d((np.take(self.lengths, segment) + self.aspect / 2) * within, 0.12 / step)
+        moved = np.cumsum(np.exp(down)) * step
+        y = np.interp(own[..., 1].numpy(), moved + self.still - np.interp(self.still, heights, moved), heights)
+        wide = np.interp(y, heights, gaussian_filter1d(np.interp(heights, self.rows, self.widths), 0.25 / step))
+        source = torch.from_numpy(np.stack([own[..., 0].numpy() * np.exp(self.aspect / 2), y], -1)).float()
+        outer = 1 - _nearness(source, self.core)[..., 0] if self.core else 1
+        source[..., 0] *= (-torch.from_numpy(wide).float() * outer).exp()
+        for bulge in self.bulges:
+            shrink = torch.tensor(bulge.growth).neg().exp() - 1
+            source = source + (source - torch.tensor(bulge.centre)) * _nearness(source, bulge) * shrink
+        centre = torch.tensor([0, (self.stations[0] + self.stations[-1]) / 2])
+        offsets = (own - centre) / torch.tensor(self.reach)
+        distance = offsets.norm(dim=-1, keepdim=True)
+        # Up and down, the change reaches further to the sides, or lowered shoulders would curl up at their ends.
+        distances = torch.cat([distance, (offsets * torch.tensor([0.4, 1])).norm(dim=-1, keepdim=True)], -1)
+        share = ((FADE - distances) / (FADE - 1)).clamp(0, 1)
+        return (self.subject.to_picture(source) - points) * share.square() * (3 - 2 * share), distance
 
 
-def anatomy_of(subject: Subject) -> Anatomy:
-    return FACE if subject.is_face else THING
+def thing_proportions(warp: Warp, subject: Subject, amount: float) -> Proportions:
+    """How an animal's or an object's lengths change under the warp."""
 
+    def stretches(ends: list[tuple[tuple[float, float], tuple[float, float]]]) -> Tensor:
+        points = subject.to_picture(torch.tensor(ends).view(-1, 2))
+        after, before = warp.unmap(points) * true_scale(warp.frame_size), points * true_scale(warp.content_size)
+        return ((after[::2] - after[1::2]).norm(dim=1).add(1e-6) / (before[::2] - before[1::2]).norm(dim=1)).log()
 
-def measure(warp: Warp, subject: Subject) -> Proportions:
-    """How the subject's lengths change under the warp, within what a sitter can bear."""
-    anatomy = anatomy_of(subject)
-
-    def stretch(start: tuple[float, float], end: tuple[float, float]) -> float:
-        ends = subject.to_picture(torch.tensor([start, end], dtype=torch.float))
-        after, before = warp.unmap(ends) * true_scale(warp.frame_size), ends * true_scale(warp.content_size)
-        return float(((after.diff(dim=0).norm() + 1e-6) / before.diff(dim=0).norm()).log())
-
-    def across(height: float, half: float) -> float:
-        return stretch((-half, height), (half, height))
-
-    lengths = torch.tensor([stretch((0, top), (0, bottom)) for top, bottom in pairwise(anatomy.stations)])
-    widths = torch.tensor([across(height, half) for height, half, _ in anatomy.widths])
-    tall, wide, features = float(lengths.mean()), float(widths.mean()), {}
-    if subject.is_face:
-        left, right = (np.exp(stretch((0, 0.4), (side, 0.4))) for side in (-1.0, 1.0))
-        # What lies on the front of a turned head is foreshortened.
-        seen = np.log(1 - min(LARGEST_TURN, TURN_SINE * abs(left - right) / (left + right)) ** 2) / 2
-        tall, wide = stretch((0, 0), (0, 1)), (2 * (across(0, EYE_SPAN) - seen) + float(widths[1]) - seen / 2) / 3
-        widths -= seen / 2
-        eye_height = np.mean([stretch((x, -0.2), (x, 0.2)) for x in (-EYE_SPAN, EYE_SPAN)])
-        eye_width = np.mean([stretch((x - 0.25, 0), (x + 0.25, 0)) for x in (-EYE_SPAN, EYE_SPAN)]) - seen
-        mouth = across(1, MOUTH_SPAN) - seen - wide
-        features = {
-            "eyes": _within(eye_height - tall + eye_width - wide, FEATURE_LIMIT),
-            "nose": _within(across(0.58, NOSE_SPAN) - seen - wide, FEATURE_LIMIT / 2),
-            "mouth": _within(mouth, FEATURE_LIMIT if mouth > 0 else SMILE_LIMIT),
-        }
-    length_limits, width_limits = torch.tensor(anatomy.length_limits), torch.tensor(anatomy.widths)[:, 2]
-    return Proportions(
-        _within(tall - wide, anatomy.aspect_limit),
-        length_limits * ((lengths - tall) / length_limits).tanh(),
-        width_limits * ((widths - wide) / width_limits).tanh(),
-        **features,
+    lengths = stretches([((0.0, top), (0.0, bottom)) for top, bottom in pairwise(THING_STATIONS)])
+    widths = stretches([((-0.7, row), (0.7, row)) for row in THING_ROWS])
+    aspect = amount * within(float(lengths.mean() - widths.mean()), THING_ASPECT)
+    along, across = (
+        [amount * within(change, limit) for change in (changes - changes.mean()).tolist()]
+        for changes, limit in ((lengths, THING_LENGTH), (widths, THING_WIDTH))
     )
+    return Proportions(
+        subject, aspect, THING_STATIONS, along, THING_ROWS, across, still=1.0
+    )  # It stands on the ground.
 
 
-def reproportion(warp: Warp, changes: list[tuple[Subject, Proportions]]) -> Warp:
-    """A warp in the content's own frame, with `warp`'s confidence and notes, that changes each subject in its place."""
-    smallest = min(float(subject.axes.norm(dim=1).min()) for subject, _ in changes)
-    side = min(MOST_NODES, max(NODES, round(2 * CELLS_A_UNIT / smallest) | 1))
-    points = lattice(side, side)
-    shifts, claims = zip(*(_shift(points, *change) for change in changes), strict=True)
-    # Between two heads each gives way to the other, so neither is bent by its neighbour.
-    shift = (torch.stack(shifts) * torch.stack(claims).softmax(0)).sum(0)
-    inside = ((1 - points.abs()) / EDGE_FADE).clamp(0, 1)
-    nodes = unfold(points + shift * inside * (2 - inside), points, movable=(inside > 0).float())
-    anchors = changes[0][0].to_picture(0.8 * lattice(3, 3).view(-1, 2))
-    return replace(warp, nodes=nodes, frame_size=warp.content_size, anchors=anchors, proposed=False)
+def within(value: float, limit: float) -> float:
+    """Nearly all of a value that is under the limit."""
+    return float(value / (1 + (value / limit) ** 4) ** 0.25)
 
 
-def _shift(points: Tensor, subject: Subject, change: Proportions) -> tuple[Tensor, Tensor]:
-    """From each point of the result to its source; and how strong the subject's claim on that point is."""
-    anatomy, own = anatomy_of(subject), subject.from_picture(points)
-    heights, step = np.linspace(-8, 8, 641, retstep=True)
-    segment = np.clip(np.searchsorted(anatomy.stations, heights) - 1, 0, len(change.lengths) - 1)
-    within = (heights > anatomy.stations[0] - 1) & (heights < anatomy.stations[-1])
-    down = gaussian_filter1d((change.lengths.numpy()[segment] + change.aspect / 2) * within, 0.15 / step)
-    wide = np.interp(heights, [height for height, _, _ in anatomy.widths], change.widths.numpy())
-    wide = gaussian_filter1d(wide - change.aspect / 2, 0.25 / step)
-    moved = np.cumsum(np.exp(down)) * step
-    moved += anatomy.centre - np.interp(anatomy.centre, heights, moved)
-    if subject.is_face:  # Photos leave little room above the head, so a longer one grows downward.
-        moved += max(0, anatomy.stations[0] - 0.6 - np.interp(anatomy.stations[0] - 0.6, heights, moved))
-    y = np.interp(own[..., 1].numpy(), moved, heights)
-    source = torch.from_numpy(np.stack([own[..., 0].numpy() / np.exp(np.interp(y, heights, wide)), y], -1)).float()
-    features = [
-        *(((x, 0.0), (0.36, 0.3), (change.eyes, change.eyes)) for x in (-EYE_SPAN, EYE_SPAN)),
-        ((0.0, 0.55), (0.36, 0.28), (change.nose, 0.0)),
-        ((0.0, 1.0), (0.6, 0.3), (change.mouth, change.mouth / 2)),
-    ]
-    for centre, radii, growth in features if subject.is_face else []:
-        offset = source - torch.tensor(centre)
-        nearness = (-(offset / torch.tensor(radii)).square().sum(-1, keepdim=True) / 2).exp()
-        source = source + offset * nearness * (torch.tensor(growth).neg().exp() - 1)
-    distance = ((own - torch.tensor([0, anatomy.centre])) / torch.tensor(anatomy.reach)).norm(dim=-1, keepdim=True)
-    share = ((FADE - distance) / (FADE - 1)).clamp(0, 1)
-    return (subject.to_picture(source) - points) * share.square() * (3 - 2 * share), -3 * distance
-
-
-def _within(value: float, limit: float) -> float:
-    return float(limit * np.tanh(value / limit))
+def _nearness(points: Tensor, bulge: Bulge) -> Tensor:
+    """Flatter on top than a Gaussian, so that what lies there grows evenly."""
+    distance = ((points - torch.tensor(bulge.centre)) / torch.tensor(bulge.radii)).norm(dim=-1, keepdim=True)
+    return (-(distance**2.6) / 2).clamp_min(-30).exp()

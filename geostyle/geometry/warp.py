@@ -185,6 +185,15 @@ class Warp:
         rigid = self._rigid_nodes()
         return replace(self, nodes=unfold(torch.lerp(rigid, self.nodes, strength), rigid))
 
+    def toward_centre(self, share: float) -> "Warp":
+        """Part of the way to the whole photo, undistorted in the middle of the frame."""
+        if not share:
+            return self
+        centred = Warp.covering(self.content_size, self.frame_size, whole=True)
+        flip = torch.tensor([-1 if self.mirrored and share < 1 else 1, 1])
+        plain = centred.map(lattice(self.nodes.shape[1], self.nodes.shape[0])) * flip
+        return replace(self, nodes=unfold(torch.lerp(self.nodes, plain, share), plain))
+
     def in_photo_frame(self) -> "Warp":
         """The same change of proportions, with the subject where, and as large as, the photo has it."""
         placement = self._placement()

@@ -12,7 +12,7 @@ from torch import Tensor
 
 from ..imaging.tensors import blur, pixel_grid, sample, size_of
 from ..storage.images import Size
-from .maps import as_map, as_rows, ramp, scaled, steepness, structure, with_area
+from .maps import as_map, as_rows, ramp, scaled, steepness, structure, weighted_quantiles, with_area
 
 CELLS, ANCHORS = 2500, 400
 
@@ -32,6 +32,7 @@ class Reaches:
     unbroken_steepness: float = 0.011
     open_from: tuple[float, float] = (0.01, 0.04)  # The area of an unbroken place that is plain up to its edges
     expanse_from: tuple[float, float] = (0.06, 0.18)  # The area of one kind of place
+    unlike_backdrop: tuple[float, float] = (0.5, 0.3)  # In brightness
 
 
 REACHES = Reaches()
@@ -109,7 +110,10 @@ class Anchors:
     @cached_property
     def free(self) -> Tensor:
         """A plain sky may turn from white to blue. A thing, or a place that has shapes, keeps more of itself."""
-        return self.expanse * (0.2 + 0.8 * ramp(self.close @ self.plain, 0.1, 0.7))
+        free = self.expanse * (0.2 + 0.8 * ramp(self.close @ self.plain, 0.1, 0.7))
+        # Behind a sitter there is one backdrop. What is far lighter or darker than it is a thing.
+        usual = weighted_quantiles(self.colours[:, 0], (free * self._area)[:, 0], 0.5)
+        return free * ramp((self.colours[:, :1] - usual).abs() * self.clues.has_sitter, *REACHES.unlike_backdrop)
 
     @cached_property
     def ground(self) -> Tensor:

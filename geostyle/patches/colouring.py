@@ -43,8 +43,8 @@ def kept_apart(paint: Tensor, anchors: Anchors, stock: Stock) -> Tensor:
     if anchors.clues.has_regions:
         return paint
     c, own, brightness = COLOURING, anchors.colours[:, :1], paint[:, :1]
-    apart = c.kept_contrast * torch.cdist(*[anchors.colours * torch.tensor(c.legible)] * 2).clamp(max=c.plain_contrast)
-    needed = (apart.square() - torch.cdist(*[paint[:, 1:] * c.legible[1]] * 2).square()).clamp_min(0).sqrt()
+    apart = c.kept_contrast * _distances(anchors.colours * torch.tensor(c.legible)).clamp(max=c.plain_contrast)
+    needed = (apart.square() - _distances(paint[:, 1:] * c.legible[1]).square()).clamp_min(0).sqrt()
     # Which of two is the lighter is the photo's choice, unless the paint has plainly turned it round.
     order = (brightness - brightness.T + 0.8 * (own - own.T)).sign()
     pull = order * nearness(*[anchors.places / c.neighbourhood] * 2)
@@ -62,6 +62,10 @@ def with_range(brightness: Tensor, paints: Tensor, supply: Tensor) -> Tensor:
     wanted, ends = weighted_quantiles(paints[:, 0], supply, *shares), brightness.quantile(torch.tensor(shares))
     darker, lighter = (((wanted - middle) * torch.tensor([-1, 1])) / ((ends - middle).abs() + 0.02)).clamp(1, 1.8)
     return middle + (brightness - middle) * torch.where(brightness < middle, darker, lighter)
+
+
+def _distances(rows: Tensor) -> Tensor:
+    return torch.cdist(rows, rows)
 
 
 def _standardised(colours: Tensor, region: Tensor, paints: Tensor, supply: Tensor) -> Tensor:

@@ -19,6 +19,8 @@ TUNED_RADIUS = 45  # Pixels. Widths here are for a face of this size.
 SHARES = (0.1, 0.22, 0.36, 0.5, 0.64, 0.77, 0.88, 0.97)  # Where the skin's tone curve is pinned
 FLATTEST, STEEPEST = 0.65, 2.0  # The tone curve's slope
 DEEPEST_PLANE = torch.tensor([-0.09, -0.25, -0.25]).view(1, 3, 1, 1)  # A turned head's shadow suits no other face.
+CHIN_SHARE = torch.tensor([0.3, 1.0, 1.0]).view(1, 3, 1, 1)  # Of that depth below the nose, where it would be a beard
+FACETED_FROM = (0.0075, 0.011)  # The planes' mean steepness. A face that is built of facets is followed further.
 PLANE_SHARE = torch.tensor([0.8, 1.15, 1.15]).view(1, 3, 1, 1)  # Of brightness and the two hues
 PLANES_AREA, PLANE_WIDTH = 260**2, 11  # Pixels: what is narrower is a line or a stroke.
 
@@ -26,6 +28,17 @@ PLANES_AREA, PLANE_WIDTH = 260**2, 11  # Pixels: what is narrower is a line or a
 @dataclass(frozen=True)
 class Face:
     regions: Regions  # At the underpainting's size
+
+    def among(self, centres: Tensor) -> list["Face"]:
+        """One for each sitter, from the (N, 2) places of their faces. A neck lies below its head, not beside it."""
+        stretch = torch.tensor(self.regions.size) * torch.tensor([1, 0.6])
+        nearest = torch.cdist(pixel_grid(self.regions.size).view(-1, 2) * stretch, centres * stretch).argmin(1)
+        shares = (nearest.view(self.regions.labels.shape) == number for number in range(len(centres)))
+        return [Face(Regions(self.regions.labels * share.numpy())) for share in shares]
+
+    @property
+    def has_features(self) -> bool:
+        return bool(set(FEATURES) & set(self.regions.present))
 
     def mask(self, *names: str) -> Tensor:
         return torch.from_numpy(np.isin(self.regions.labels, [PORTRAIT_NAMES.index(n) for n in names])).float()[
@@ -107,7 +120,7 @@ def lay_planes(
     oval = ramp(((face.offsets + torch.tensor([0, 0.3])) / torch.tensor([1.25, 1.3])).norm(dim=-1), 2.4, 1.9)
     centre = sample(onto_stock, face.centre.view(1, 1, 2))
     # A little enlarged, so that the artwork's own outline falls outside the sitter's.
-    places = torch.lerp(centre, scaled(onto_stock, small), 0.88)[0].permute(1, 2, 0)
+    places = torch.lerp(centre, scaled(onto_stock, small), 0.93)[0].permute(1, 2, 0)
     known = sample(stock_skin, places, padding="zeros") > 0.5
     seen, opposite = torch.cat([sample(stock.shelf.pixels(2), places), known], 1), pixel_grid(small)
     opposite[..., 0] = 2 * face.centre[0] - opposite[..., 0]
@@ -122,5 +135,8 @@ def lay_planes(
     planes = scaled(planes, size)
     broad = blur(guide * area, 12 * face.scale) / (blur(area, 12 * face.scale) + 1e-3)
     planes = planes - weighted_mean(planes - guide, area) * torch.tensor([1, 0, 0]).view(1, 3, 1, 1)
-    laid = guide + area * (planes - broad).clamp(min=DEEPEST_PLANE).clamp(max=0.25) * PLANE_SHARE
-    return laid, ramp(steepness(planes), 0.003, 0.012) * area
+    steep = steepness(planes)
+    bolder = 1 + ramp(weighted_mean(steep, area), *FACETED_FROM)
+    deepest = DEEPEST_PLANE * torch.lerp(torch.ones(1, 3, 1, 1), CHIN_SHARE, ramp(face.offsets[..., 1], 0, 0.5))
+    laid = guide + area * (planes - broad).clamp(min=deepest * bolder**0.4).clamp(max=0.25) * PLANE_SHARE * bolder**0.35
+    return laid, ramp(steep, 0.003, 0.012) * area

@@ -50,28 +50,31 @@ def focus_detail(content: Tensor, guide: Tensor, focus: Tensor, hue: float) -> T
     return FOCUS_KEPT * focus * (missing - blur(missing, 7)) * channels(1, 1.5 * hue, 1.5 * hue)
 
 
-def sitter_colouring(content: Tensor, guide: Tensor, face: Face, like_skin: bool, hue: float) -> Tensor:
-    """The sitter's complexion, hair and lips."""
+def sitter_colouring(
+    content: Tensor, guide: Tensor, face: Face, sitters: list[Face], like_skin: bool, hue: float
+) -> Tensor:
+    """Each sitter's complexion, hair and lips. `face` holds them all."""
     c, brightness = COMPLEXION, guide[:, :1].clamp(0.004, 1)
     hair, clothes = (blur(face.mask(*names), 1.5) for names in (["hair"], ["body", "headwear", "accessory"]))
-    log_gamma, darkening = torch.zeros_like(brightness), 0.0
-    for mask, kept in ((face.skin, c.skin_tone), (hair, c.hair_tone), (clothes, c.clothes_tone)):
-        ours, painted = (
-            weighted_mean(values[:, :1], face.upper if mask is face.skin else mask.square()).clamp(0.05, 0.95)
-            for values in (content, guide)
-        )
-        wanted = painted + kept * (ours - (c.usual_skin if like_skin and mask is face.skin else painted))
-        log_gamma += mask * (wanted.clamp(0.08, 0.92).log() / painted.log()).log()
-        darkening = max(0.0, float(painted - wanted)) if mask is face.skin else darkening
+
+    def tones(weights: Tensor, kept: float, usual: float | None = None) -> tuple[Tensor, Tensor]:
+        """The brightness that the paint has there, and the one that it should."""
+        ours, painted = (weighted_mean(values[:, :1], weights).clamp(0.05, 0.95) for values in (content, guide))
+        return painted, (painted + kept * (ours - (usual or painted))).clamp(0.08, 0.92)
+
+    skins = [tones(sitter.upper, c.skin_tone, c.usual_skin if like_skin else None) for sitter in sitters]
+    parts = [(hair, tones(hair.square(), c.hair_tone)), (clothes, tones(clothes.square(), c.clothes_tone))]
+    parts += zip((sitter.skin for sitter in sitters), skins, strict=True)
+    log_gamma = torch.stack([mask * (wanted.log() / painted.log()).log() for mask, (painted, wanted) in parts]).sum(0)
     toned = brightness ** log_gamma.exp()
     hues = guide[:, 1:] * (toned / brightness).clamp(0.3, 1.3).sqrt()
-    missing = blur(content[:, 1:] - hues, 0.8)
-    skin_hue = (c.skin_hue if like_skin else c.foreign_skin_hue) + c.dark_skin_hue * min(0.25, darkening)
-    theirs, own = weighted_mean(hues, face.bare), weighted_mean(content[:, 1:], face.bare)
-    inner = blur(face.mask("eye", "lips"), 0.8)
-    tint = (
-        face.skin * (1 - inner) * (_mixture(theirs, own, torch.tensor(skin_hue)) - theirs) + hair * c.hair_hue * missing
-    )
+    missing, inner = blur(content[:, 1:] - hues, 0.8), blur(face.mask("eye", "lips"), 0.8)
+    tint = hair * c.hair_hue * missing
+    for sitter, (painted, wanted) in zip(sitters, skins, strict=True):
+        share = (c.skin_hue if like_skin else c.foreign_skin_hue) + c.dark_skin_hue * (painted - wanted).clamp(0, 0.25)
+        theirs, own = weighted_mean(hues, sitter.bare), weighted_mean(content[:, 1:], sitter.bare)
+        tint += sitter.skin * (1 - inner) * (_mixture(theirs, own, share) - theirs)
+    own = weighted_mean(content[:, 1:], face.bare)
     # Lips are hardly darker than skin, and differ by their red, which an artist plays up.
     rouge = blur(face.mask("lips"), 1) * ramp(blur(_redness(content) - _redness(own), 0.8), 0, 0.05)
     toned = toned * (1 - c.rouge * rouge)

@@ -34,6 +34,11 @@ class Pen:
         colour[:, 0] = stock.darkest
         return cls(width, float(ramp(depths.max(), FAINT_LINE, BOLD_LINE)), colour)
 
+    def heavier(self, amount: float) -> "Pen":
+        """A pen that hardly draws stays as it is."""
+        amount *= self.boldness
+        return Pen(self.width * (1 + 0.3 * amount), min(1.0, self.boldness + 0.3 * amount), self.colour)
+
 
 def tangents(pixels: Tensor) -> Tensor:
     """(H, W, 2) steps of one pixel along the picture's edges, in [-1, 1] units."""

@@ -17,7 +17,7 @@ from .stock import Stock
 class Transport:
     """Costs are in units of the cosine between two meanings. Triples are for brightness and the two hues."""
 
-    part: float = 1.0  # For another part of a portrait
+    parts: tuple[float, ...] = (1.0, 1.0, 2.5, 1.0)  # For another part's paint, on backdrop, skin, hair and clothes
     height: float = 0.25  # For half the picture's height, squared; off the subject only
     busy: float = 0.7  # For a place four times as busy as the stock's calm ones, where the photo is plain
     all_over: tuple[float, float] = (0.036, 0.055)  # An artwork that is this busy nearly everywhere is a pattern.
@@ -85,7 +85,7 @@ def recolour(content: Tensor, stock: Stock, clues: Clues) -> tuple[Tensor, Palet
         paint[:, 0] = with_range(paint[:, 0], paints, supply[0])
 
     moves = _stretched(kept_apart(paint, anchors, stock)) - _kept(anchors.colours)
-    freedom = torch.maximum(free, t.busy_freedom * anchors.expanse)
+    freedom = torch.maximum(free, t.busy_freedom * anchors.expanse * (not clues.has_sitter))
     moved, subject, freedom = anchors.on_pixels(torch.cat([moves, anchors.subject, freedom], 1)).split([3, 1, 1], 1)
     moved = moved + as_map(_kept(as_rows(content)), size_of(content))
     moved[:, 0] = (moved[:, 0].sigmoid() * 1.12 - 0.06).clamp(stock.darkest, stock.lightest)
@@ -107,12 +107,11 @@ def _costs(anchors: Anchors, stock: Stock, grid: Size, supply: Tensor) -> tuple[
     off_subject = t.height * heights + objects * (t.busy * plain + t.foreign * figure * ramp(likeness, 0.5, 0))
     cost = (1 - subject) * off_subject + t.intrusion * intruding - likeness
     if clues.stock_parts is not None:  # A thing behind a sitter may take any part's paint.
-        return cost - t.part * (1 - anchors.scene) * (
-            anchors.parts @ as_rows(scaled(clues.stock_parts, grid)).T
-        ), intruding
-    if (
-        clues.has_sitter
-    ):  # After a scene, whose calm places have strokes, and whose busy ones have stars and windows
+        theirs = as_rows(scaled(clues.stock_parts, grid)).T
+        cost -= (1 - anchors.scene) * ((anchors.parts * torch.tensor(t.parts)) @ theirs)
+        misplaced = anchors.parts[:, 2:3] * theirs[1]  # Skin in hair would be a bald patch.
+        return cost + t.busy * misplaced, intruding + 0.5 * misplaced
+    if clues.has_sitter:  # After a scene, whose calm places have strokes, and whose busy ones have stars and windows
         return cost + t.busy * subject * busy, intruding
     return cost + subject * (t.busy * plain * objects - t.figure * figure), intruding
 

@@ -34,6 +34,7 @@ class Blending:
     skin_leeway: float = 0.12  # The most that it can be on skin
     subject_leeway: float = 0.14  # And on the rest of the subject
     thing_leeway: float = 0.085
+    calm_leeway: float = 2.2  # In units of the contrast of the artwork's calmer marks
     leeway_weights: tuple[float, float, float] = (1.0, 0.3, 0.3)  # On brightness and hues, squared
     broken_colour: float = 0.5  # The share of the tint that hues are let off
     restored: float = 0.8  # The share of the features that goes back in before finishing
@@ -59,6 +60,9 @@ class Synthesis:
         self.job, self.device, self.generator = job, device, torch.Generator().manual_seed(job.settings.seed)
         self.warnings = torch.cat([job.stock.excluded, job.stock.marks], 1).to(device)
         self.roughness: dict[Size, Tensor] = {}
+        # On a thing, paint that strays much further than the artwork's calm passages is a piece of some other thing.
+        marks = roughness(self._stock(job.levels[-1].size))
+        self.brushwork = BLENDING.least_leeway + BLENDING.calm_leeway * float(marks.flatten()[::17].quantile(0.4))
         finer = None
         for level in job.levels[::-1]:
             # A negative power leans to the calm places: a few lines on flat paint are not its texture.
@@ -162,7 +166,9 @@ class Synthesis:
         leeway = b.least_leeway + b.leeway * self._marks()
         leeway = torch.lerp(leeway, (0.7 * leeway).clamp(max=b.subject_leeway * manner.roughness), self.under.subject)
         leeway = torch.lerp(leeway, leeway.clamp(max=b.skin_leeway * manner.roughness), self.under.skin)
-        leeway = torch.lerp(leeway, leeway.clamp(max=b.thing_leeway * manner.roughness), self.under.things)
+        leeway = torch.lerp(
+            leeway, leeway.clamp(max=min(b.thing_leeway, self.brushwork) * manner.roughness), self.under.things
+        )
         return leeway * 2 / (1 + manner.faithfulness**0.7)
 
     def _tint(self) -> Tensor:

@@ -1,5 +1,6 @@
 """The underpainting: the picture that the patches are fitted to, and how firmly each place holds to it."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import torch
@@ -47,9 +48,10 @@ HOLDS = Holds()
 class Likeness:
     """What is known of a portrait."""
 
-    face: Face
+    face: Face  # Of everyone
+    sitters: list[Face]
     stock_skin: Tensor | None = None  # If the artwork shows skin too
-    onto_stock: Tensor | None = None  # See `lay_planes`.
+    onto_stock: Sequence[Tensor] = ()  # For each sitter, if the artwork's face has landmarks. See `lay_planes`.
 
 
 @dataclass(frozen=True)
@@ -89,8 +91,10 @@ def underpaint(
     hue = manner.own_hue * float(ramp(saturation, 0, VIVID_HUE))
     glaze = things_colouring(simple, guide, subject * scene, held * worn, hue) * (not clues.has_regions)
     if likeness:
-        glaze += sitter_colouring(simple, guide, likeness.face, likeness.stock_skin is not None, hue)
+        glaze += sitter_colouring(simple, guide, likeness.face, likeness.sitters, likeness.stock_skin is not None, hue)
 
+    if face:  # Facets come with heavy outlines.
+        pen = pen.heavier(float(ramp(weighted_mean(planes, face.upper), 0.3, 0.55)))
     guide, ink = ink_lines(guide, simple, tangent, pen, palette, face, manner.ink)
     shading = blur(guide[:, :1], 1.5) - blur(guide[:, :1], 16)
     guide[:, :1].add_(things * MODELLING * (shading / MODELLING).tanh()).clamp_(max=stock.lightest)
@@ -116,13 +120,16 @@ def underpaint(
 def _with_skin(
     guide: Tensor, content: Tensor, simple: Tensor, stock: Stock, likeness: Likeness | None
 ) -> tuple[Tensor, Tensor]:
-    """The face in the tones and planes of the artwork's; and the planes' edges."""
-    if likeness and likeness.stock_skin is not None:
-        face, bristles = likeness.face, ramp(blur((content - simple)[:, :1].abs(), 3), 0.012, 0.028)
-        guide[:, :1].lerp_(skin_tones(simple, bristles, face, stock, likeness.stock_skin), 0.85 * face.skin)
-        if likeness.onto_stock is not None:
-            return lay_planes(guide, face, stock, likeness.stock_skin, likeness.onto_stock)
-    return guide, torch.zeros_like(guide[:, :1])
+    """The face in the tones and planes of the artwork's. See `lay_planes`."""
+    edges = torch.zeros_like(guide[:, :1])
+    if likeness and (stock_skin := likeness.stock_skin) is not None:
+        bristles = ramp(blur((content - simple)[:, :1].abs(), 3), 0.012, 0.028)
+        for face in likeness.sitters:
+            guide[:, :1].lerp_(skin_tones(simple, bristles, face, stock, stock_skin), 0.85 * face.skin)
+        for face, onto_stock in zip(likeness.sitters, likeness.onto_stock, strict=False):
+            guide, planes = lay_planes(guide, face, stock, stock_skin, onto_stock)
+            edges = torch.maximum(edges, planes)
+    return guide, edges
 
 
 def _hold(

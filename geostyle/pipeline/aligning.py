@@ -15,6 +15,7 @@ from ..settings import AlignSettings
 from ..storage.checkpoints import file_digest
 from ..storage.files import FilePath, check_output, replacing, shipped
 from ..storage.images import Picture, load_image
+from .segmenting import faces_in
 from .source import WORKING_SIDE, Source
 
 MORPH_SUFFIXES = (".gif", ".webp")
@@ -54,7 +55,10 @@ def align_sources(
     with memory_guard():
         if settings.method == "regressor":
             return align_by_regression(content.image, geometry.image, sizes, Path(weights or shipped("weights")))
-        return align_by_matching(content.image, geometry.image, sizes, settings.mirror)
+        theirs = faces_in(geometry)
+        ours = faces_in(content) if theirs else []
+        faces = (ours[0], theirs[0]) if ours else None
+        return align_by_matching(content.image, geometry.image, sizes, settings.mirror, faces)
 
 
 def save_morph(content: Picture, warp: Warp, path: FilePath, result: Picture | None = None, size: int = 480) -> None:

@@ -18,7 +18,7 @@ from ..settings import Cut
 from ..storage.files import FilePath, shipped
 from ..storage.images import Picture
 from .request import EngraveRequest
-from .reshaping import reshape
+from .reshaping import apply_shape
 from .segmenting import portrait_regions
 from .source import Source
 
@@ -46,7 +46,7 @@ def render_engraving(request: EngraveRequest) -> Engraving:
     if (mask := request.regions or portrait_regions(request.content)) is None:
         mask, notes = Regions(np.zeros(request.content.image.size[::-1], np.uint8)), [ONE_REGION]
     mask.check_has(request.cuts)
-    reshaped = reshape(request.model_copy(update={"regions": mask}), largest=(4 if settings.close_up else 2) * SIDE)
+    reshaped = apply_shape(request.model_copy(update={"regions": mask}), largest=(4 if settings.close_up else 2) * SIDE)
     content, mask, size = reshaped.image, reshaped.regions or mask, reshaped.warp.frame_size
     if settings.close_up:
         content, mask = _close_up(content, mask)

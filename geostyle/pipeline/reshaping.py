@@ -1,28 +1,27 @@
 """The first stage: the one place that decides which warp applies."""
 
 from dataclasses import dataclass, replace
+from typing import Any
 
 import torch
 from PIL import Image
 from torch import Tensor
 
-from ..geometry.alignment import CONFIDENT
-from ..geometry.proportions import measure, reproportion
+from ..geometry.alignment import RELATED
 from ..geometry.resample import coverage
-from ..geometry.subjects import around, find_faces
 from ..geometry.warp import Warp
 from ..imaging.regions import Regions
 from ..imaging.tensors import pixel_grid
 from ..runtime.device import memory_guard
 from ..settings import AlignSettings
-from ..storage.images import fit_size, resized, same_shape
+from ..storage.images import Picture, fit_size, resized, same_shape
 from .aligning import align_sources
+from .proportioning import matched_face, with_faces_changed, with_thing_changed
 from .request import Request
-from .segmenting import portrait_regions
 from .source import WORKING_SIDE, Source
 
 COVERAGE_SIDE = 256
-FACE_REACH = 2.6  # In lengths from the eyes to the mouth
+NO_FACE = "No face was found to reshape, so the controls for its features and the caricature do nothing."
 SMALLEST_GAP = 0.06  # Of the frame. A smaller gap is left to the smooth fill.
 
 
@@ -45,12 +44,21 @@ class Reshaped:
         return self.warp.all_notes
 
 
-def reshape(request: Request, side: int | None = None, *, largest: int | None = None) -> Reshaped:
+def reshape(content: Picture, geometry: Picture | None = None, *, size: int | None = None, **options: Any) -> Reshaped:
+    """Give `content` the proportions of `geometry`, or make a caricature of it, without repainting.
+
+    size: the result's long side; its frame's own by default.
+    Also any field of WarpSettings, such as strength, eyes and caricature; `warp` may be a Warp.
+    """
+    return apply_shape(Request.build(content=content, geometry=geometry, **options), size)
+
+
+def apply_shape(request: Request, side: int | None = None, *, largest: int | None = None) -> Reshaped:
     """The result's long side is `side`, or else its frame's own, up to `largest`."""
     settings, content, shape = request.settings, request.content, request.shape_source
     with memory_guard():
-        found = correspondence(request)
-        warp = _applied(found, request) if found else Warp.covering(content.size, content.size)
+        found = _applied(correspondence(request), request)
+        warp = found or Warp.covering(content.size, content.size)
         side = side or min(max(warp.frame_size), largest or max(warp.frame_size))
         size, regions = fit_size(warp.frame_size, side), request.regions
         if regions and found:
@@ -77,22 +85,31 @@ def correspondence(request: Request) -> Warp | None:
     return alignment.tps if kind == "tps" else alignment.affine
 
 
-def _applied(found: Warp, request: Request) -> Warp:
-    settings = request.settings
-    if not (settings.keep_framing and settings.keep_pose):
+def _applied(found: Warp | None, request: Request) -> Warp | None:
+    """None if the content keeps its shape."""
+    settings, content = request.settings, request.content
+    in_place, face = settings.keep_framing and settings.keep_pose, found and matched_face(content, found)
+    if found and face and in_place:
+        return with_faces_changed(content, found, settings)
+    if found and in_place:
+        warp: Warp | None = with_thing_changed(content, found, settings.strength)
+    elif found:
         warp = found.with_strength(settings.strength)
-        return warp.in_photo_frame() if settings.keep_framing else warp
-    matched, portrait = found.map(found.anchors), portrait_regions(request.content)
-    faces = find_faces(portrait) if portrait else []
-    # The face that was matched has the handles around it. A woman beside a matched horse has few.
-    handles = [int((face.from_picture(matched).norm(dim=1) < FACE_REACH).sum()) for face in faces]
-    if max(handles, default=0) < len(matched) / 3:
-        faces, handles = [around(matched, found.content_size)], [1]
-    change = measure(found, faces[handles.index(max(handles))]).times(settings.strength)
-    return reproportion(found, [(face, change) for face in faces])
+        warp = warp.in_photo_frame() if settings.keep_framing else warp
+    else:
+        warp = None
+    by_feature = found is not None and {settings.head, settings.eyes, settings.nose, settings.mouth} != {1}
+    if not (by_feature or settings.caricature):
+        return warp
+    # The whole warp gives each feature its full change, so the faces are first given the difference.
+    first = with_faces_changed(content, found, settings, less=1) if face or settings.caricature else None
+    if first is None:
+        warp = warp or Warp.covering(content.size, content.size)
+        return replace(warp, notes=(*warp.notes, NO_FACE))
+    return replace(first.then(warp), confidence=warp.confidence, notes=warp.notes) if warp else first
 
 
 def related(request: Request, other: Source, warp: Warp) -> bool:
     """Whether `other` shows the content's kind of subject. A warp that was found for it already knows."""
     known = warp.confidence if request.takes_shape_from(other) else None
-    return (align_sources(request.content, other, AlignSettings()).confidence if known is None else known) >= CONFIDENT
+    return (align_sources(request.content, other, AlignSettings()).confidence if known is None else known) >= RELATED

@@ -8,9 +8,11 @@ from cachetools import LRUCache, cached
 from PIL import Image
 
 from ..errors import NoFaceError
+from ..imaging.landmarks import Landmarks
 from ..imaging.regions import Regions
 from ..runtime.device import memory_guard
-from ..segmentation.parser import Parser, load_parser, parse_portrait
+from ..segmentation.parser import Parsed, parse_portrait
+from ..segmentation.parser_network import Parser, load_parser
 from ..storage.files import FilePath, shipped
 from ..storage.images import Picture
 from .source import Source
@@ -30,11 +32,19 @@ def segment(image: Picture | Source, *, weights: FilePath | None = None) -> Regi
 
 def portrait_regions(source: Source, weights: FilePath | None = None) -> Regions | None:
     """At the working size; None if there is no face."""
-    return _parsed(source, load_parser(Path(weights or shipped("weights") / "parser.safetensors")))
+    return found.regions if (found := _parsed(source, _parser(weights))) else None
+
+
+def faces_in(source: Source) -> list[Landmarks]:
+    """Largest first."""
+    return list(found.faces) if (found := _parsed(source, _parser(None))) else []
+
+
+def _parser(weights: FilePath | None) -> Parser:
+    return load_parser(Path(weights or shipped("weights") / "parser.safetensors"))
 
 
 @cached(LRUCache(16), key=lambda source, parser: (source.fingerprint, parser), condition=Condition())
-def _parsed(source: Source, parser: Parser) -> Regions | None:
+def _parsed(source: Source, parser: Parser) -> Parsed | None:
     with memory_guard():
-        labels = parse_portrait(source.image, parser)
-    return None if labels is None else Regions(labels)
+        return parse_portrait(source.image, parser)

@@ -20,7 +20,7 @@ from .patch_plan import plan_patches
 from .recipe import Recipe
 from .region_plan import plan_regions
 from .request import PaintRequest
-from .reshaping import Reshaped, reshape
+from .reshaping import Reshaped, apply_shape
 
 # Each renderer plans a job on the CPU, and then runs it. A job has `settings`, `start`, `steps` and `cost`.
 RENDERERS: dict[str, tuple[Callable[..., Any], Callable[[Any], Iterator[Progress]]]] = {
@@ -70,7 +70,7 @@ def prepare(request: PaintRequest, notes: list[str] | None = None) -> Painting:
     jobs, start = [], request.start
     for settings in (*request.earlier, request.settings):
         stage = request.model_copy(update={"settings": settings})
-        reshaped, style_side = reshape(stage, settings.size), round(1.5 * settings.size * settings.stroke_scale)
+        reshaped, style_side = apply_shape(stage, settings.size), round(1.5 * settings.size * settings.stroke_scale)
         with memory_guard():
             style, plan, region_notes = request.style.at(style_side), None, list[str]()
             if reshaped.regions:

@@ -20,6 +20,16 @@ def best_device() -> torch.device:
     )
 
 
+def analysis_device() -> torch.device:
+    """Where DINOv2 runs. ZeroGPU lends its GPU only inside a painting, and previews must not use up the quota."""
+    return CPU if os.environ.get("SPACES_ZERO_GPU", "").lower() in ("1", "t", "true") else best_device()
+
+
+def device_name() -> str:
+    device = best_device()
+    return {"cuda": "the GPU (CUDA)", "mps": "the GPU (Metal)", "cpu": "the processor"}.get(device.type, str(device))
+
+
 @cache
 def fast_dtype(device: torch.device) -> torch.dtype:
     """bfloat16 where the hardware computes in it. Emulated, it is slower than float32; float16 overflows Gram sums."""

@@ -1,111 +1,137 @@
-"""The portrait parser: a small head on frozen DINOv2 that gives the twelve regions."""
+"""Parses a picture: finds each face, looks closer at the small ones, and gives the regions and the landmarks."""
 
-from pathlib import Path
+from dataclasses import dataclass
 
 import numpy as np
 import torch
-import torch.nn.functional as F
 from PIL import Image
 from scipy import ndimage
-from torch import Tensor, nn
+from torch import Tensor
 
-from ..backbones.dino import PATCH, WIDTH, load_dino, patch_size_for
-from ..imaging.regions import PORTRAIT_NAMES
-from ..imaging.tensors import blur, resize, to_tensor
+from ..backbones.tokens import describe, whole_view
+from ..imaging.landmarks import Landmarks, confidence
+from ..imaging.regions import PORTRAIT_NAMES, Regions
+from ..imaging.tensors import blur, pixel_grid, resize, size_of, to_tensor
 from ..runtime.device import CPU, fast_precision
-from ..storage.checkpoints import load_network
 from ..storage.images import Size
 from .edges import drop_specks, snap_to_edges
+from .face_points import find_collar, locate_points, out_to_edge
+from .parser_network import Parser, parser_inputs
 
-BLOCKS = (4, 8, 12)
-CELL = 8  # Output pixels a patch
-PATCHES = 1024
-CLOSER_LOOKS, FAINTEST_FACE = 2, 1e-4
+CLOSER_LOOKS, MOST_FACES, MOST_MISSES = 2, 12, 2
+FAINTEST_FACE, FAINTEST_COMPANION = 0.002, 0.01  # A small face gives only a faint sign at first.
+LEAST_CONFIDENCE = 0.6
+HEAD_REACH = 5.0  # In spreads of the features
+CLOSE_ENOUGH = 0.5  # The share of a look that a head's box must fill
 FEATURES = [PORTRAIT_NAMES.index(name) for name in ("nose", "glasses", "eye", "brows", "lips")]
 Box = tuple[int, int, int, int]
 
 
-def _block(inputs: int, outputs: int, kernel: int, stride: int = 1) -> nn.Sequential:
-    convolution = nn.Conv2d(inputs, outputs, kernel, stride, (kernel - 1) // 2, bias=False)
-    return nn.Sequential(convolution, nn.BatchNorm2d(outputs), nn.ReLU())
+@dataclass(frozen=True)
+class Parsed:
+    regions: Regions
+    faces: tuple[Landmarks, ...]  # Largest first. A parser that was trained without landmarks gives none.
 
 
-class Parser(nn.Module):
-    """DINOv2 says what is where, a patch at a time; two small branches on the pixels find the exact edges."""
+@dataclass(frozen=True)
+class _Spot:
+    """Where a face's features lie, in pixels."""
 
-    def __init__(self) -> None:
-        super().__init__()
-        count = len(PORTRAIT_NAMES)
-        self.meaning = nn.Sequential(
-            nn.Dropout2d(0.15),
-            _block(WIDTH * len(BLOCKS), 128, 1),
-            _block(128, 128, 3),
-            nn.Conv2d(128, 16 * 16, 1),
-            nn.PixelShuffle(4),
+    centre: Tensor
+    spread: float
+
+    def box(self, size: Size) -> Box:
+        reach, centre = max(24, HEAD_REACH * self.spread), self.centre.numpy()
+        left, top, right, bottom = np.clip([*(centre - reach), *(centre + reach)], 0, size * 2).astype(int).tolist()
+        return left, top, right, bottom
+
+    def distances(self, places: Tensor) -> Tensor:
+        return (places - self.centre).norm(dim=-1) / self.spread
+
+
+class _Look:
+    def __init__(self, image: Image.Image, box: Box, parser: Parser) -> None:
+        view = whole_view(image.crop(box))
+        inputs = parser_inputs(view, describe(view).layers)
+        with fast_precision(CPU):
+            logits, self.heat = parser(*inputs)
+        self.box, self.scores = box, logits.softmax(1)
+        self.features = self.scores[:, FEATURES].sum(1, keepdim=True)
+
+    def places(self, values: Tensor) -> Tensor:
+        """(h, w, 2): the picture's pixels under a map of this look."""
+        corner, opposite = torch.tensor(self.box).view(2, 2)
+        return corner + (pixel_grid(size_of(values)) + 1) / 2 * (opposite - corner)
+
+    def next_spot(self, taken: list[_Spot], faintest: float, near: _Spot | None = None) -> _Spot | None:
+        """The likeliest face that is not yet taken."""
+        places, free = self.places(self.features), self.features.clone()
+        for spot in taken:
+            free *= spot.distances(places) > 2.6
+        signs = blur(free, 4)[0, 0]
+        if signs.max() < faintest:
+            return None
+        pieces = ndimage.label(ndimage.binary_dilation((signs > 0.25 * signs.max()).numpy(), iterations=3))[0]
+        weights = signs * (1 / (1 + near.distances(places).square()) if near else 1)
+        face = torch.from_numpy(
+            pieces == np.bincount(pieces.ravel(), weights.numpy().ravel() * (pieces.ravel() > 0)).argmax()
         )
-        self.pixels = _block(3, 16, 4, 2)
-        self.half_size = nn.Sequential(_block(32, 32, 3), _block(32, 32, 3), nn.Conv2d(32, count, 1))
-        self.full_size = nn.Sequential(_block(count + 3, 16, 3), nn.Conv2d(16, count, 1))
+        points, weights = places[face], free[0, 0][face] + 1e-3 * signs[face]
+        spread = torch.cov(points.T, aweights=weights, correction=0).trace().sqrt()
+        return _Spot(weights @ points / weights.sum(), max(2.0, float(spread)))
 
-    def forward(self, features: Tensor, pixels: Tensor) -> Tensor:
-        """Logits at the size of `pixels`, which has CELL pixels for each patch of `features`."""
-        pixels = (pixels * 4 - 2).to(features.dtype).contiguous(memory_format=torch.channels_last)
-        coarse = self.half_size(torch.cat([self.meaning(features), self.pixels(pixels)], 1))
-        coarse = F.interpolate(coarse, scale_factor=2, mode="bilinear")
-        return (coarse + self.full_size(torch.cat([coarse, pixels], 1))).float()
+    def shows_face(self, spot: _Spot) -> bool:
+        near = spot.distances(self.places(self.scores)) < 2.6
+        nose, *others = ((self.scores[0, FEATURES] * near).amax((1, 2)) > 0.8).tolist()
+        return nose and any(others)
 
 
-def parser_inputs(pixels: Tensor, device: torch.device) -> tuple[Tensor, Tensor]:
-    """From (B, 3, H, W) with sides in whole patches."""
-    features = torch.cat(load_dino(device)(pixels, BLOCKS).layers, 1).contiguous(memory_format=torch.channels_last)
-    return features, resize(pixels, (pixels.shape[3] // PATCH * CELL, pixels.shape[2] // PATCH * CELL), "bilinear")
-
-
-def load_parser(path: Path) -> Parser:
-    return load_network(path, "parser", lambda _: Parser())
-
-
-def parse_portrait(image: Image.Image, parser: Parser) -> np.ndarray | None:
-    """Labels at the picture's size, if it has a face. A first look finds the head; closer looks draw its features."""
-    latest, box = _scores(image, parser), (0, 0, *image.size)
-    scores = resize(latest, image.size, "bilinear")
-    for _ in range(CLOSER_LOOKS):
-        closer = _head_box(latest, box, image.size)
-        if closer is None or _area(closer) > 0.62 * _area(box):
+def parse_portrait(image: Image.Image, parser: Parser) -> Parsed | None:
+    """At the picture's size, if it has a face."""
+    whole, tried, found = _Look(image, (0, 0, *image.size), parser), list[_Spot](), list[tuple[_Spot, _Look]]()
+    located: list[tuple[Tensor, Tensor]] = []
+    while len(found) < MOST_FACES and len(tried) - len(found) < MOST_MISSES:
+        if (spot := whole.next_spot(tried, FAINTEST_COMPANION if tried else FAINTEST_FACE)) is None:
             break
-        latest, box = _scores(image.crop(closer), parser), closer
-        _blend_in(scores, latest, box)
-    if (latest[0, FEATURES].amax((1, 2)) > 0.8).sum() < 2:
+        look = whole
+        for _ in range(CLOSER_LOOKS):
+            if _area(box := spot.box(image.size)) > CLOSE_ENOUGH * _area(look.box):
+                break
+            look = _Look(image, box, parser)
+            spot = look.next_spot([other for other, _ in found], FAINTEST_FACE, spot) or spot
+        tried.append(spot)
+        points = (
+            None if look.heat is None else locate_points(look.heat[0], look.places(look.heat), spot.centre, spot.spread)
+        )
+        if look.shows_face(spot) and (points is None or _is_new_face(*points, located)):
+            found.append((spot, look))
+            located += [points] if points else []
+    if not found:
         return None
+    regions, half = _regions(image, whole, found), torch.tensor(image.size) / 2
+    faces = (
+        Landmarks(out_to_edge(points, regions) / half - 1, doubt, find_collar(points, regions) / half - 1)
+        for points, doubt in located
+    )
+    return Parsed(regions, tuple(sorted(faces, key=lambda face: -face.extent)))
+
+
+def _is_new_face(points: Tensor, doubt: Tensor, others: list[tuple[Tensor, Tensor]]) -> bool:
+    distinct = all((points - other).mean(0).norm() > other.std(0).norm() for other, _ in others)
+    return distinct and confidence(doubt) > LEAST_CONFIDENCE
+
+
+def _regions(image: Image.Image, whole: _Look, found: list[tuple[_Spot, _Look]]) -> Regions:
+    scores, box = resize(whole.scores, image.size, "bilinear").clone(), min((look.box for _, look in found), key=_area)
+    for _, look in sorted(found, key=lambda pair: -_area(pair[1].box)):
+        if look is not whole:
+            _blend_in(scores, look.scores, look.box)
     scores = blur(scores, max(0.5, (box[2] - box[0]) / 400))
     # Only the silhouette is snapped: inside the face, colour edges are as often shadows as borders.
     background = snap_to_edges(scores[:, :1], to_tensor(image), max(image.size) / 300)[0, 0].numpy()
     labels = (scores[0, 1:].permute(1, 2, 0).contiguous().argmax(2) + 1).numpy().astype(np.uint8)
     labels[~_silhouette(background, labels)] = 0
-    return drop_specks(labels, 0.0006 * _area(box) / labels.size, labels == PORTRAIT_NAMES.index("eye"))
-
-
-def _scores(image: Image.Image, parser: Parser) -> Tensor:
-    inputs = parser_inputs(to_tensor(image, patch_size_for(image.size, PATCHES)), CPU)
-    with fast_precision(CPU):
-        logits = parser(*inputs)
-    return logits.softmax(1)
-
-
-def _head_box(scores: Tensor, seen: Box, size: Size) -> Box | None:
-    """Around the likeliest face in the box that `scores` cover. A small face gives only a faint sign at first."""
-    features = blur(scores[:, FEATURES].sum(1, keepdim=True), 5)[0, 0].numpy()
-    if features.max() < FAINTEST_FACE:
-        return None
-    pieces, _ = ndimage.label(ndimage.binary_dilation(features > 0.25 * features.max(), iterations=5))
-    face = features * (pieces == np.bincount(pieces.ravel(), features.ravel() * (pieces.ravel() > 0)).argmax())
-    points = (
-        np.stack(np.nonzero(face)[::-1], 1) * np.divide(np.subtract(seen[2:], seen[:2]), face.shape[::-1]) + seen[:2]
-    )
-    centre = np.average(points, axis=0, weights=face[face > 0])
-    reach = max(24, 5 * np.sqrt(np.cov(points.T, aweights=face[face > 0]).trace()))
-    left, top, right, bottom = np.clip([*(centre - reach), *(centre + reach)], 0, size * 2).astype(int).tolist()
-    return left, top, right, bottom
+    return Regions(drop_specks(labels, 0.0006 * _area(box) / labels.size, labels == PORTRAIT_NAMES.index("eye")))
 
 
 def _area(box: Box) -> int:

@@ -8,7 +8,7 @@ import gradio as gr
 from ..errors import InputError
 from ..pipeline import engraving, segmenting
 from ..pipeline.request import PaintRequest, Request
-from ..pipeline.reshaping import reshape
+from ..pipeline.reshaping import apply_shape
 from ..runtime.device import CPU
 from ..settings import LARGEST_PAINTING, EngraveSettings, PaintSettings, PrintSettings, Settings, WarpSettings
 from ..storage.metadata import save_result
@@ -31,11 +31,12 @@ def _given(*paths: str | None) -> None:
         raise InputError("A picture is missing.")
 
 
-def warp(content: str, geometry: str, settings: Any = None) -> tuple[str, str]:
-    """Reshape `content` like `geometry`. Returns the picture and the warp's JSON file."""
-    _given(content, geometry)
-    request = Request.build(content=content, geometry=geometry, **_checked(settings, WarpSettings))
-    reshaped = reshape(request, largest=min(LARGEST_PAINTING, limits().max_size))
+def warp(content: str, geometry: str | None = None, settings: Any = None) -> tuple[str, str]:
+    """Reshape `content` like `geometry`, or make a caricature of it. Returns the picture and the warp's JSON file."""
+    settings = _checked(settings, WarpSettings)
+    _given(content, geometry or settings.get("caricature"))
+    request = Request.build(content=content, geometry=geometry, **settings)
+    reshaped = apply_shape(request, largest=min(LARGEST_PAINTING, limits().max_size))
     save_result(reshaped.image, picture := download_path("warped.png"))
     reshaped.warp.save(file := download_path("warp.json"))
     return str(picture), str(file)

@@ -16,13 +16,15 @@ import torch
 from gradio.utils import get_upload_folder
 from PIL import Image
 
+from ..backbones.hub import download
+from ..backbones.vgg import REPOS
 from ..errors import GeostyleError, InputError
 from ..gram.schedule import plan_levels, seconds_per_cost, total_cost
 from ..patches import job as patch_job
 from ..pipeline.request import PaintRequest
 from ..pipeline.stylizing import Painting, paint, prepare
 from ..runtime.device import best_device
-from ..settings import HostLimits, TextureSettings
+from ..settings import HostLimits, TextureSettings, WarpSettings
 from ..storage.images import Size
 
 # Listeners are private and share one of two queues, so that previews never wait behind a painting.
@@ -47,6 +49,16 @@ def limits() -> HostLimits:
 def check_size(side: float) -> None:
     if side > limits().max_size:
         raise InputError(f"This host allows results of up to {limits().max_size} px. Choose a smaller size.")
+
+
+def downloads(settings: WarpSettings) -> Iterator[tuple[str, float]]:
+    """Fetches the large model that only the first paper's methods need, saying how far it has got."""
+    names = ["vgg16"] * (settings.method == "regressor")
+    if isinstance(settings, TextureSettings) and settings.texture == "gram":
+        names.append(settings.backbone)
+    for name in names:
+        for share in download(REPOS[name]):
+            yield f"Downloading {name.upper()}, which happens once: {share:.0%}…", share
 
 
 def prepare_within_limits(request: PaintRequest) -> Painting:

@@ -10,7 +10,7 @@ from ..backbones.dino import load_dino
 from ..backbones.trunk import load_trunk
 from ..errors import ModelError
 from ..runtime.allocator import release_workers, tune_allocator
-from ..runtime.device import CPU, best_device
+from ..runtime.device import analysis_device, best_device, device_name
 from ..storage.files import shipped
 from ..storage.images import MAX_BYTES
 from .api import add_endpoints
@@ -22,7 +22,8 @@ from .widgets import asset
 
 MASTHEAD = (
     "<header class='masthead'><h1>geostyle</h1>"
-    "<p>Give a photo an artwork's shape as well as its brushwork, or engrave it like a banknote.</p></header>"
+    "<p>Give a photo an artwork's shape as well as its brushwork, or engrave it like a banknote. "
+    "Running on {device}.</p></header>"
 )
 SHADES = "#fdf4f0 #fbe6dc #f6c9b6 #eea587 #e07a55 #c8552d #b04422 #91361d #752e1c #61291b #35130b"
 TERRACOTTA = gr.themes.Color(*SHADES.split())
@@ -34,7 +35,7 @@ def build(examples: Path | None = None) -> gr.Blocks:
     with gr.Blocks(
         title="geostyle", analytics_enabled=False, delete_cache=(min(keep, 600), keep), fill_width=True
     ) as page:
-        gr.HTML(MASTHEAD)
+        gr.HTML(MASTHEAD.format(device=device_name()))
         with gr.Tab("Stylize"):
             StylizeTab(read_examples(examples or shipped("examples")))
         with gr.Tab("Engrave"):
@@ -51,7 +52,7 @@ def launch(examples: Path | None = None, **options: Any) -> gr.Blocks:
     # If that fails, the page still opens, and the first job explains why.
     with contextlib.suppress(ModelError):
         load_trunk(best_device())
-        load_dino(CPU)
+        load_dino(analysis_device())
     page = build(examples)
     release_workers()
     fonts: dict[str, Any] = {"font": ["system-ui", "sans-serif"], "font_mono": ["ui-monospace", "monospace"]}

@@ -38,6 +38,9 @@ class PicturesPanel:
     def can_warp(self, values: Values) -> bool:
         return bool(values[self.photo.state] and values[self._shape_slot(values).state])
 
+    def shape_if_any(self, values: Values) -> Upload | None:
+        return values[self._shape_slot(values).state]
+
     def photo_and_shape(self, values: Values) -> tuple[Upload, Upload]:
         return self.need(self.photo, values), self.need(self._shape_slot(values), values)
 

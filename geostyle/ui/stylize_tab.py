@@ -24,6 +24,7 @@ from .hosting import (
     LATEST,
     LIGHT,
     download_path,
+    downloads,
     expected_seconds,
     limits,
     paint_frames,
@@ -157,7 +158,11 @@ class StylizeTab:
             raise InputError(f"This result already has the largest size, {largest} px.")
         yield from self._stream(result.request.carrying_on(result.image, size=min(largest, 2 * max(result.image.size))))
 
+    def _downloads(self, request: PaintRequest) -> Iterator[Values]:
+        return ({self.status: status_line(*step)} for step in downloads(request.settings))
+
     def _stream(self, request: PaintRequest) -> Iterator[Values]:
+        yield from self._downloads(request)
         began = time.perf_counter()
         yield {self.status: status_line("Shaping the photo…", 0)}
         painting = prepare_within_limits(request)
@@ -179,6 +184,7 @@ class StylizeTab:
     def _compare(self, values: Values) -> Iterator[Values]:
         """Figure 9 of the geometric paper."""
         rows: list[list[str]] = [[], []]
+        yield from self._downloads(self._request(values))
         for number, (kind, name) in enumerate((("none", "No warp"), ("affine", "Affine"), ("tps", "TPS"))):
             yield {self.status: status_line(f"Comparing: {name}…", number / 3)}
             size = min(COMPARE_SIDE, limits().max_size)

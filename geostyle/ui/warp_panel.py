@@ -1,5 +1,6 @@
 """The warp's previews, its handles, and saving and loading it."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -13,10 +14,11 @@ from ..geometry.drawing import with_grid
 from ..geometry.points import MAX_PAIRS
 from ..geometry.warp import Warp
 from ..pipeline.request import Request
-from ..pipeline.reshaping import correspondence, reshape
-from ..settings import AlignSettings, WarpSettings
+from ..pipeline.reshaping import apply_shape, correspondence
+from ..settings import LARGEST_PAINTING, AlignSettings, WarpSettings
 from ..storage.images import resized
-from .hosting import LATEST, LIGHT, download_path
+from ..storage.metadata import save_result
+from .hosting import LATEST, LIGHT, download_path, downloads, limits
 from .painter import checked_rows
 from .pictures_panel import PicturesPanel
 from .widgets import Controls, Saver, Values, as_listener, clickable, data_uri, figure, scripted, shrunk, status_line
@@ -44,7 +46,9 @@ class WarpPanel:
         with gr.Accordion("Adjust the warp", open=False):
             controls.add_framing()
             with gr.Row():
-                controls.add(WarpSettings, "warp", "strength")
+                controls.add(WarpSettings, "warp", "strength", "caricature")
+            with gr.Row():
+                controls.add(WarpSettings, "head", "eyes", "nose", "mouth", min_width=130)
             with gr.Row():
                 self.grid = gr.Checkbox(label="Show a grid", info="See how the photo bends.")
                 self.overlay = gr.Checkbox(label="Overlay on the artwork", info="See how the two line up.")
@@ -54,6 +58,7 @@ class WarpPanel:
                 controls.add(AlignSettings, "method", "mirror")
             with gr.Row(elem_classes="buttons"):
                 self.save, self.load = Saver("Save the warp"), gr.UploadButton("Load a warp", size="sm")
+                self.save_picture = Saver("Download the reshaped photo")
         self.inputs = {*pictures.inputs, self.correction, *controls.pick(AlignSettings, WarpSettings)}
         self._wire()
 
@@ -62,7 +67,7 @@ class WarpPanel:
         realign = [component.change for component in (*self.pictures.inputs, *self.controls.pick(AlignSettings))]
         gr.on(
             realign,
-            as_listener(self._refresh),
+            as_listener(self._realign),
             shown,
             everything,
             **LATEST | {"show_progress": "minimal", "show_progress_on": self.strip},
@@ -76,6 +81,7 @@ class WarpPanel:
         )
         self.strip.select(_chosen_kind, None, self.controls["warp"], **LIGHT)
         self.save.on_click(self._save, self.inputs)
+        self.save_picture.on_click(self._save_picture, self.inputs)
         self.shown, self.outputs = shown, everything
 
     def by_hand(self, values: Values) -> Warp | None:
@@ -83,7 +89,7 @@ class WarpPanel:
         return correction.warp if correction and correction.made_for == self._identity(values) else None
 
     def request(self, values: Values, **changes: Any) -> Request:
-        content, geometry = self.pictures.photo_and_shape(values)
+        content, geometry = self.pictures.need(self.pictures.photo, values), self.pictures.shape_if_any(values)
         settings = dict(WarpSettings.taken_from(self.controls.read(values))) | changes
         return Request.build(content=content, geometry=geometry, own_warp=self.by_hand(values), **settings)
 
@@ -98,11 +104,17 @@ class WarpPanel:
         return warp
 
     def _identity(self, values: Values) -> tuple[object, ...]:
-        return *self.pictures.photo_and_shape(values), AlignSettings.taken_from(self.controls.read(values))
+        pictures = values[self.pictures.photo.state], self.pictures.shape_if_any(values)
+        return *pictures, AlignSettings.taken_from(self.controls.read(values))
+
+    def _realign(self, values: Values) -> Iterator[Values]:
+        for step in downloads(WarpSettings.taken_from(self.controls.read(values))):
+            yield {self.strip: status_line(*step)}
+        yield self._refresh(values)
 
     def _refresh(self, values: Values) -> Values:
         if not self.pictures.can_warp(values):
-            return {self.strip: WELCOME}
+            return {self.strip: self._previews(values)}
         warp, uploads = self._handled(values), self.pictures.photo_and_shape(values)
         pairs = (np.hstack(warp.pairs()) + 0.5) / [*warp.content_size, *warp.frame_size]
         pictures = [data_uri(upload.image, 640) for upload in uploads]
@@ -119,10 +131,12 @@ class WarpPanel:
 
     def _previews(self, values: Values, *notes: str) -> str:
         if not self.pictures.can_warp(values):
-            return WELCOME
+            return self._caricature(values) if values[self.pictures.photo.state] else WELCOME
         request, shape = self.request(values), self.pictures.photo_and_shape(values)[1]
         settings, tiles = request.settings, {}
-        shapes = {kind: reshape(self.request(values, warp=kind), PREVIEW_SIDE) for kind in ("none", "affine", "tps")}
+        shapes = {
+            kind: apply_shape(self.request(values, warp=kind), PREVIEW_SIDE) for kind in ("none", "affine", "tps")
+        }
         lined = with_grid(shrunk(request.content.image, 2 * PREVIEW_SIDE)) if values[self.grid] else None
         for kind, reshaped in shapes.items():
             tiles[kind] = reshaped.warp.apply(lined, PREVIEW_SIDE) if lined else reshaped.image
@@ -145,14 +159,29 @@ class WarpPanel:
         )
         return f"<div class='strip'>{''.join(figures)}{figure(shape.image, 'Artwork', PREVIEW_SIDE)}</div>{status}"
 
+    def _caricature(self, values: Values) -> str:
+        if not (request := self.request(values)).settings.caricature:
+            return WELCOME
+        reshaped = apply_shape(request, PREVIEW_SIDE)
+        tiles = figure(request.content.image, "Original", PREVIEW_SIDE) + figure(
+            reshaped.image, "Caricature", PREVIEW_SIDE
+        )
+        status = status_line("Drop in a painting to paint it.", None, reshaped.notes)
+        return f"<div class='strip'>{tiles}</div>{status}"
+
     def _load(self, values: Values) -> Values:
         # A saved warp has its strength and framing built in, so they must not be applied again.
-        plain = self.controls.showing({"warp": "tps", "strength": 1, "keep_framing": False, "borrow_surround": False})
+        plain = self.controls.showing(WarpSettings(keep_framing=False).model_dump(exclude=set(AlignSettings.specs())))
         return self.corrected(values | plain, Warp.load(values[self.load])) | plain
 
     def _save(self, values: Values) -> Path:
         path = download_path("warp.json")
-        reshape(self.request(values), PREVIEW_SIDE).warp.save(path)
+        apply_shape(self.request(values), PREVIEW_SIDE).warp.save(path)
+        return path
+
+    def _save_picture(self, values: Values) -> Path:
+        reshaped = apply_shape(self.request(values), largest=min(LARGEST_PAINTING, limits().max_size))
+        save_result(reshaped.image, path := download_path("reshaped.png"))
         return path
 
 
