@@ -8,6 +8,7 @@ A pass is one float32 forward and backward run of torchvision's VGG-16, up to re
 
 import argparse
 import csv
+import logging
 import time
 from collections.abc import Callable
 from pathlib import Path
@@ -19,6 +20,7 @@ from measures import LineUp, style_gain
 
 import geostyle
 from geostyle.backbones.tokens import describe
+from geostyle.patches import palette, stock
 from geostyle.pipeline import aligning, segmenting
 from geostyle.runtime.device import best_device, fast_dtype
 from geostyle.storage.images import pictures_in
@@ -34,7 +36,7 @@ def one_pass() -> None:
 
 
 def forget() -> None:
-    for cached in (describe, aligning.align_sources, segmenting._parsed):
+    for cached in (describe, aligning.align_sources, segmenting._parsed, palette.recolour, stock._read):
         cached.cache_clear()
 
 
@@ -72,6 +74,7 @@ def against_peers(pairs: list[list[Path]], line_up: LineUp, a_pass: float) -> No
 def main(pictures: Path, pairs: Path, rivalled: int) -> None:
     listed = csv.DictReader(pairs.read_text().splitlines(), delimiter="\t")
     paths = [[pictures / pair[column] for column in ("photo", "painting")] for pair in listed]
+    logging.disable(logging.WARNING)
     geostyle.stylize(*paths[0], size=64)
     rows, passes = [], []
     for pair in paths[1::5]:

@@ -9,10 +9,10 @@ turns are measured with dlib's landmarks, which the product does not use.
 
 import argparse
 import random
+from importlib.util import find_spec
 from pathlib import Path
 
 import dlib
-import face_recognition_models
 import numpy as np
 from keypoints import share_landed
 from PIL import Image
@@ -29,8 +29,10 @@ SCORED = indices(
     "forehead", "cheek", "chin", "brow_outer", "brow_inner", "eye_outer", "eye_inner", "tip", "corner", "lip"
 )
 TURNED = ("self_1889", "bandaged", "vermeer", "weyden", "oniji", "jawlensky")
+FRONTAL = 0.35
 DETECT = dlib.get_frontal_face_detector()
-LOCATE = dlib.shape_predictor(face_recognition_models.pose_predictor_model_location())
+MODELS = Path(find_spec("face_recognition_models").origin).with_name("models")
+LOCATE = dlib.shape_predictor(str(MODELS / "shape_predictor_68_face_landmarks.dat"))
 
 
 def length_and_turn(image: Image.Image, height: float = 1.0) -> np.ndarray:
@@ -70,10 +72,13 @@ def main(labelled: Path, pictures: Path) -> None:
             result = geostyle.reshape(sitter, other.resize((other.width, round(other.height * height)))).image
             shares.append((length_and_turn(result) - own)[0] / (length_and_turn(other, height) - own)[0])
         artwork = next(path for path in artworks if TURNED[number % len(TURNED)] in path.name)
-        turns.append(abs(length_and_turn(geostyle.reshape(sitter, artwork).image) - own)[1])
+        if abs(own[1]) < FRONTAL:
+            turns.append(abs(length_and_turn(geostyle.reshape(sitter, artwork).image) - own)[1])
     for height, shares in taken.items():
         print(f"Share of the proportions taken at {height}: mean {np.mean(shares):.2f}, least {min(shares):.2f}")
-    print(f"Change of turn after three-quarter artworks: mean {np.mean(turns):.3f}, most {max(turns):.3f}")
+    print(
+        f"Change of {len(turns)} frontal heads' turn after three-quarter artworks: mean {np.mean(turns):.3f}, most {max(turns):.3f}"
+    )
 
 
 if __name__ == "__main__":

@@ -59,6 +59,9 @@ class AlignSettings(Settings):
     mirror: StrictBool = setting(
         True, "Mirror if needed", "In the artwork's frame, flip a subject that faces the other way."
     )
+    landmarks: StrictBool = setting(
+        True, "Match faces part to part", "Without it, two faces are matched like any other subjects."
+    )
 
 
 class WarpSettings(AlignSettings):

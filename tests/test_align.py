@@ -38,8 +38,9 @@ def test_mirroring_is_announced_and_can_be_refused():
     assert not align(motorcycle, ImageOps.mirror(motorcycle), mirror=False).mirrored
 
 
-def test_unrelated_pictures_are_not_squashed(portrait):
-    found = align(portrait, Image.fromarray(data.rocket()))
+@pytest.mark.parametrize("method", ["match", "regressor"])
+def test_unrelated_pictures_are_not_squashed(portrait, method):
+    found = align(portrait, Image.fromarray(data.rocket()), method=method)
     origin, right, down = found.tps.to_source([[0, 0], [100, 0], [0, 100]])
     assert found.confidence < 0.3
     assert "share no subject" in found.notes[0]

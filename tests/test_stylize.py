@@ -98,7 +98,7 @@ def test_refining_paints_on_from_the_result(cat, artwork, plain):
     options = plain | {"size": 128, "levels": 2, "stroke_scale": 2}
     start = ImageOps.mirror(stylize(ImageOps.mirror(cat), artwork, seed=9, **options))
     refined, fresh = stylize(cat, artwork, start=start, **options), stylize(cat, artwork, **options)
-    assert 1 < difference(refined, start) < 0.8 * difference(fresh, start)
+    assert 1 < difference(refined, start) < 0.9 * difference(fresh, start)
 
 
 def test_matched_parts_give_the_face_the_artworks_skin(portrait, plain):

@@ -12,7 +12,7 @@ from ..imaging.landmarks import Landmarks
 from ..imaging.tensors import to_tensor
 from ..storage.images import Size
 from .face_matcher import match_faces
-from .matcher import match
+from .matcher import match, relatedness
 from .points import on_a_line, true_scale
 from .regressor import SIDE, regress_maps
 from .splines import lattice
@@ -37,9 +37,10 @@ def align_by_regression(
     photo: Image.Image, geometry: Image.Image, sizes: tuple[Size, Size], weights: Path
 ) -> Alignment:
     pixels = [to_tensor(image, (SIDE, SIDE)) for image in (photo, geometry)]
-    maps, confidence = regress_maps(pixels[0], pixels[1], lattice(NODES, NODES).view(-1, 2), weights)
+    maps = regress_maps(pixels[0], pixels[1], lattice(NODES, NODES).view(-1, 2), weights)
     affine, tps = (Warp.from_nodes(nodes.view(NODES, NODES, 2), *sizes) for nodes in maps)
-    return _restrained(affine, tps, confidence)
+    # Departure: the paper's networks give a warp for any two pictures, so DINOv2 says whether they are related.
+    return _restrained(affine, tps, relatedness(photo, geometry))
 
 
 def _restrained(affine: Warp, tps: Warp, confidence: float) -> Alignment:

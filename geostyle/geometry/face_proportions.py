@@ -48,6 +48,7 @@ LIKENESS_BUDGET, LEAST_LEFT = 0.29, 0.1
 DEPTH, LARGEST_TURN = 0.9, 0.85  # Of the features before the ears, in half widths; and in radians
 SMILE_WIDENING = 0.9  # Of a mouth, for each unit that its corners rise above the lips' middle
 NECK_SPAN = 0.8  # The part below the chin that a longer neck stretches
+ASPECT_GAIN = 1.22  # Landmarks lean toward an average face, and the map's smoothing loses a little more.
 EYE_GAIN = 1.3  # An eye's corners lie on the slope of its bulge, and grow less than its middle.
 BEHIND_GLASSES = 0.35  # The share of the eyes' growth that frames can take without bending
 CARICATURE_GAIN = 1.6
@@ -85,6 +86,7 @@ def weighed(borrowed: Changes, own: Changes, settings: WarpSettings, less: float
     def bearable(value: float, trait: Trait) -> float:
         return within(value, trait.most if value > 0 else trait.least)
 
+    borrowed = borrowed | {"aspect": ASPECT_GAIN * borrowed.get("aspect", 0)}
     borrowed = {name: bearable(borrowed.get(name, 0), trait) for name, trait in TRAITS.items()}
     spent = math.hypot(*(value * TRAITS[name].telling for name, value in borrowed.items() if name != "aspect")) + 1e-9
     share = within(spent, math.sqrt(max(LEAST_LEFT**2, LIKENESS_BUDGET**2 - borrowed["aspect"] ** 2))) / spent

@@ -26,7 +26,7 @@ from .warp import NODES, PointMap
 # symmetric, such as a car from the side, can gain 40% from its viewpoint alone.
 TRY_MIRROR, KEEP_MIRROR = 1.3, 1.6
 # Unrelated pictures reach a support of 2 to 5; pictures of one kind of subject mostly reach 15 to 80.
-SOLID_SUPPORT, OUTLINE_SUPPORT = 14, 5
+SOLID_SUPPORT, FAINT_SUPPORT, OUTLINE_SUPPORT = 14, 7, 5
 FEATURELESS = 24  # With less support than this, outlines are asked to help.
 PLAIN_WORTH = 0.4
 FLIP = torch.tensor([-1.0, 1.0])
@@ -83,19 +83,18 @@ def match(photo: Image.Image, geometry: Image.Image, may_mirror: bool) -> Match:
     photo_view, geometry_view = whole_view(photo), whole_view(geometry)
     frame_scale, photo_scale = true_scale(geometry.size), true_scale(photo.size)
 
-    def first_look(view: Tensor) -> Consensus:
-        whole, patches = describe(geometry_view), describe(view)
-        return find_consensus(Comparison.of(whole, patches, whole.points * frame_scale, patches.points * photo_scale))
-
     def second_look(first: Consensus, to_photo: Tensor) -> CloseLook:
         window = _window_around(first, frame_scale)
         return look_closely(
             photo, geometry, window, lambda p: apply_affine(first.matrix, window.to_picture(p) * frame_scale) * to_photo
         )
 
-    straight = first_look(photo_view)
+    straight = _first_look(photo, geometry, photo_view)
     look = second_look(straight, 1 / photo_scale)
-    if may_mirror and (flipped := first_look(photo_view.flip(-1))).support > TRY_MIRROR * straight.support:
+    if (
+        may_mirror
+        and (flipped := _first_look(photo, geometry, photo_view.flip(-1))).support > TRY_MIRROR * straight.support
+    ):
         mirrored = second_look(flipped, FLIP / photo_scale)
         if mirrored.support > TRY_MIRROR * look.support:
             # The mirrored look may only have found a better place. Turn the photo back in that place, and compare.
@@ -105,7 +104,22 @@ def match(photo: Image.Image, geometry: Image.Image, may_mirror: bool) -> Match:
     outlines = _outlines(geometry_view, photo_view)
     if outlines and (look.support < FEATURELESS or all(outline.blank for outline in outlines)):
         return _fit_outlines(photo, geometry, look, *outlines)
-    return _fit(_seen_both_ways(look), None, look.support)
+    return _fit(_seen_both_ways(look) if look.support > FAINT_SUPPORT else look, None, look.support)
+
+
+def relatedness(photo: Image.Image, geometry: Image.Image) -> float:
+    """A match's confidence, from the first look alone."""
+    return _confidence(_first_look(photo, geometry, whole_view(photo)).support)
+
+
+def _confidence(support: float) -> float:
+    return 1 - math.exp(-((support / SOLID_SUPPORT) ** 2))
+
+
+def _first_look(photo: Image.Image, geometry: Image.Image, photo_view: Tensor) -> Consensus:
+    whole, patches = describe(whole_view(geometry)), describe(photo_view)
+    places = whole.points * true_scale(geometry.size), patches.points * true_scale(photo.size)
+    return find_consensus(Comparison.of(whole, patches, *places))
 
 
 def look_closely(photo: Image.Image, geometry: Image.Image, window: Window, to_photo: PointMap) -> CloseLook:
@@ -168,7 +182,7 @@ def _fit(look: CloseLook, outlines: tuple[Outline, Outline] | None, support: flo
         tps=lambda p: look.to_photo(spline(window.from_picture(p))),
         points=window.to_picture(points),
         weights=weights * (describe(look.views[0]).subject.square() + 1e-3),
-        confidence=1 - math.exp(-((support / SOLID_SUPPORT) ** 2)),
+        confidence=_confidence(support),
     )
 
 

@@ -66,18 +66,12 @@ def load_regressors(folder: Path) -> tuple[Regressor, ...]:
     )
 
 
-def regress_maps(content: Tensor, geometry: Tensor, points: Tensor, folder: Path) -> tuple[list[Tensor], float]:
-    """Where (N, 2) points of the geometry picture lie in the content, by the affine and by affine(tps(x)).
-
-    The confidence, which the paper lacks, grows with the share of cells whose best match agrees with the affine.
-    """
+def regress_maps(content: Tensor, geometry: Tensor, points: Tensor, folder: Path) -> list[Tensor]:
+    """Where (N, 2) points of the geometry picture lie in the content, by the affine and by affine(tps(x))."""
     affine_net, tps_net = load_regressors(folder)
     target = geometric_features(geometry, CPU).float()
     affine = affine_net(geometric_features(content, CPU).float(), target)
     grid = transform_points("affine", affine, pixel_grid((SIDE, SIDE)).view(-1, 2)).view(SIDE, SIDE, 2)
     placed = geometric_features(sample(content, grid, padding="reflection"), CPU).float()
     bent = transform_points("tps", tps_net(placed, target), points)
-    cells = pixel_grid((CELLS, CELLS)).view(-1, 2)
-    agreeing = ((cells[correlate(placed, target)[0].argmax(0).flatten()] - cells).norm(dim=1) < 0.3).float().mean()
-    confidence = float(((agreeing - 0.1) / 0.3).clamp(0, 1))  # About a tenth agree by chance.
-    return [transform_points("affine", affine, where)[0] for where in (points, bent)], confidence
+    return [transform_points("affine", affine, where)[0] for where in (points, bent)]

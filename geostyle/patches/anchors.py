@@ -31,6 +31,7 @@ class Reaches:
     plain_steepness: float = 0.024
     unbroken_steepness: float = 0.011
     open_from: tuple[float, float] = (0.01, 0.04)  # The area of an unbroken place that is plain up to its edges
+    too_large: tuple[float, float] = (0.5, 0.35)  # Likewise, for it to be a subject
     expanse_from: tuple[float, float] = (0.06, 0.18)  # The area of one kind of place
     unlike_backdrop: tuple[float, float] = (0.5, 0.3)  # In brightness
 
@@ -77,14 +78,15 @@ class Anchors:
         # DINOv2's patches see a subject from the backdrop beside it. Mixing among like places removes that halo.
         alike = nearness(*[torch.cat([colours / r.alike_colour, places / r.alike_place, 2 * sides], 1)] * 2)
         said = torch.cat([scaled(values, self.grid) for values in (clues.meaning[0], clues.subject)], 1)
-        said, open_space = _pooled(said, torch.cat([content, 0.3 * self._borders], 1))
+        said, unbroken = _pooled(said, torch.cat([content, 0.3 * self._borders], 1))
+        said[:, -1:] *= ramp(unbroken * (not clues.has_sitter), *r.too_large)
         said = alike @ (alike @ said)
         subject = said[:, -1:].minimum(1.15 * alike @ (alike @ (alike @ (alike @ said[:, -1:]))))
         self.meaning, self.interest = said[chosen, :-1], subject[chosen] / subject.max().clamp_min(0.5)
         self.subject = ramp(self.interest, *r.subject_from)
         self.plain = torch.maximum(
             ramp(alike[chosen] @ busyness(content, self.grid), r.plain_steepness, 0),
-            ramp(alike[chosen] @ open_space, 0.1, 0.6),
+            ramp(alike[chosen] @ ramp(unbroken, *r.open_from), 0.1, 0.6),
         )
 
     @cached_property
@@ -149,12 +151,11 @@ def _signature(colours: Tensor, places: Tensor, sides: Tensor) -> Tensor:
 
 
 def _pooled(values: Tensor, content: Tensor) -> tuple[Tensor, Tensor]:
-    """As rows, evened out over each unbroken area, since the sky between two ears is sky; and which areas are large."""
+    """As rows, evened out over each unbroken area, since the sky between two ears is sky; and each one's area."""
     width, height = size_of(values)
     energy = structure(scaled(content, (4 * width, 4 * height)), 0.6, 0.7)[1][0, 0]
     labels = ndimage.label(ndimage.binary_opening((energy < REACHES.unbroken_steepness**2).numpy()))[0]
     areas = torch.from_numpy(ndimage.grey_dilation(labels, 3)[2::4, 2::4].copy()).flatten().long()
     rows, counts, unbroken = as_rows(values), areas.bincount()[:, None], (areas > 0)[:, None]
     means = rows.new_zeros(len(counts), rows.shape[1]).index_add_(0, areas, rows) / counts.clamp_min(1)
-    large = ramp(counts[areas] / len(areas), *REACHES.open_from)
-    return torch.lerp(rows, means[areas], 0.95 * unbroken), large * unbroken
+    return torch.lerp(rows, means[areas], 0.95 * unbroken), counts[areas] / len(areas) * unbroken

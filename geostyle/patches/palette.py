@@ -1,11 +1,13 @@
 """Decides which part of the stock each part of the photo is painted from, by optimal transport, and recolours it."""
 
 from dataclasses import dataclass
+from threading import Lock
 
 import torch
+from cachetools import LRUCache, cached
 from torch import Tensor
 
-from ..imaging.tensors import blur, pixel_grid, size_of
+from ..imaging.tensors import blur, digest, pixel_grid, size_of
 from ..storage.images import Size
 from .anchors import CELLS, Anchors, Clues, busyness
 from .colouring import first_colours, kept_apart, with_range
@@ -59,8 +61,14 @@ class Palette:
         return as_map(self.membership.to(values.device) @ values[:, None], self.grid)
 
 
+def _key(content: Tensor, stock: Stock, clues: Clues) -> tuple[object, ...]:
+    maps = content, stock.colours, stock.subject, stock.excluded, *clues.meaning, clues.subject, clues.parts
+    return tuple(digest(each) for each in (*maps, *clues.regions, clues.stock_parts) if each is not None)
+
+
+@cached(LRUCache(3), key=_key, lock=Lock())
 def recolour(content: Tensor, stock: Stock, clues: Clues) -> tuple[Tensor, Palette]:
-    """The content in the stock's colours, and the plan behind them."""
+    """The content in the stock's colours, and the plan behind them. No slider of the painter's changes these."""
     t, anchors = TRANSPORT, Anchors(content, clues)
     grid, free, scene = with_area(stock.shelf.size, CELLS * min(4, len(stock.shelf.sizes))), anchors.free, anchors.scene
     paints, allowed, excluded, figure = (

@@ -1,6 +1,7 @@
 """Runs a patch job: paints or traces it at the base size, enlarges it, and reports as it goes."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import partial
 
 import torch
@@ -12,13 +13,14 @@ from ..imaging.swatches import keep_photographed
 from ..imaging.tensors import blur, resize, size_of, to_image, to_tensor
 from ..runtime.device import best_device, memory_guard
 from ..runtime.progress import Progress, Stopwatch
-from ..storage.images import fit_size
+from ..storage.images import Size, fit_size
 from .field import Field
 from .job import BASE_SIDE, SECONDS_PER_COST, PatchJob
 from .maps import scaled
 from .synthesis import State, Synthesis
 
 FITTED_SIDE = 1024  # Up to here an enlargement's patches are fitted again. Beyond it they are only drawn larger.
+GRAINLESS, GRAIN = 1.5, 0.9  # The enlargement of an artwork that still looks sharp; and the contrast of added grain
 
 
 def paint_patches(job: PatchJob) -> Iterator[Progress]:
@@ -65,16 +67,26 @@ def _enlarge(synthesis: Synthesis, picture: Tensor, field: Field) -> Tensor:
         target = resize(picture.to(under.glaze.device), fitted) - scaled(under.glaze, fitted)
         field = synthesis.search_for(target, field, under.hold).improve(target, job.levels[-1].loyalty)
     scale = max(size) / max(size_of(picture))
-    stock = job.stock.shelf.pixels(job.zoom * max(size) / max(size_of(under.guide)) * 1.4, in_detail=True)[:, :1].to(
-        under.glaze.device
-    )
+    zoom = job.zoom * max(size) / max(size_of(under.guide))
+    stock = job.stock.shelf.pixels(1.4 * zoom, in_detail=True)[:, :1].to(under.glaze.device)
     detail = field.vote(stock, size, crispness=4).cpu()
     photo = to_tensor(job.content.convert("L"))
     detail.lerp_(photo, scaled(0.5 * under.features.cpu(), size))
     detail -= blur(detail, 0.6 * scale)
+    if (shortfall := zoom * job.stock.shelf.size[0] / stock.shape[3] * 1.4) > GRAINLESS:
+        detail += _grain(stock, field, size, shortfall).cpu()
     result = resize(picture, size)
     result[:, :1] += detail
     return result
+
+
+def _grain(stock: Tensor, field: Field, size: Size, shortfall: float) -> Tensor:
+    """For a result that is larger than its artwork allows: each patch's finest marks once more, at their true size."""
+    finest = stock - blur(stock, 1.6)
+    usual = 2 * finest[..., ::7, ::7].abs().median() + 1e-4
+    placements = field.placements * field.placements.new_tensor([shortfall, shortfall, 1]).view(3, 1)
+    grain = replace(field, placements=placements).vote(usual * (finest / usual).tanh(), size)
+    return min(1, shortfall - GRAINLESS) * GRAIN * grain
 
 
 def _draw(job: PatchJob, picture: Tensor) -> Image.Image:

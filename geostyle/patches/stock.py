@@ -4,16 +4,18 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import accumulate
+from threading import Lock
 
 import numpy as np
 import torch
 import torch.nn.functional as F
+from cachetools import LRUCache, cached
 from PIL import Image
 from scipy import ndimage
 from torch import Tensor
 
 from ..imaging.colour import to_opponent
-from ..imaging.tensors import blur, pixel_grid, size_of, to_tensor
+from ..imaging.tensors import blur, digest, pixel_grid, size_of, to_tensor
 from ..storage.images import Size
 from .maps import dilate, scaled, weighted_quantiles, with_area
 
@@ -41,6 +43,7 @@ class Shelf:
     def __init__(self, artworks: Sequence[Artwork]) -> None:
         self.artworks, self.sizes = artworks, [with_area(artwork.image.size, SURVEY_AREA) for artwork in artworks]
         self.size = sum(width for width, _ in self.sizes), max(height for _, height in self.sizes)
+        self._digests = [digest(artwork.image) for artwork in artworks]
 
     def join(self, maps: Sequence[Tensor], padding: float = 0.0, zoom: float = 1.0) -> Tensor:
         height, slots = max(1, round(self.size[1] * zoom)), self._slots(zoom)
@@ -52,14 +55,20 @@ class Shelf:
         images = [artwork.detail if in_detail else artwork.image for artwork in self.artworks]
         finest = max(image.width / size[0] for image, size in zip(images, self.sizes, strict=True))
         zoom = min(zoom, max(1, 1.4 * finest), math.sqrt(LARGEST_STOCK / math.prod(self.size)))
-        slots = zip(images, self._slots(zoom), strict=True)
-        return self.join([to_opponent(to_tensor(image, size)) for image, size in slots], zoom=zoom)
+        slots = zip(images, self._digests, self._slots(zoom), strict=True)
+        read = _read.__wrapped__ if in_detail else _read
+        return self.join([read(*slot) for slot in slots], zoom=zoom)
 
     def _slots(self, zoom: float) -> list[Size]:
         edges = [0, *(round(edge * zoom) for edge in accumulate(width for width, _ in self.sizes))]
         return [
             (max(1, edges[n + 1] - edges[n]), max(1, round(height * zoom))) for n, (_, height) in enumerate(self.sizes)
         ]
+
+
+@cached(LRUCache(2**25, Tensor.numel), key=lambda _, *identity: identity, lock=Lock())
+def _read(image: Image.Image, identity: str, size: Size) -> Tensor:
+    return to_opponent(to_tensor(image, size))
 
 
 @dataclass(frozen=True)

@@ -116,7 +116,9 @@ class Synthesis:
         leeway = scaled(self._leeway(), size) + 0.5 * roughness(guide)
 
         # Brightness carries the shapes, so hues are left freer: that is the artist's broken colour.
-        weights = torch.lerp(hold.new_ones(()), channels(*b.leeway_weights).to(hold), scaled(self._broken(), size))
+        weights = torch.lerp(
+            hold.new_ones(()), channels(*b.leeway_weights).to(self.device), scaled(self._broken(), size)
+        )
 
         def vote(field: Field) -> Tensor:
             gaps = guide_wash - read(stock_wash, field.placements[:, 2] / field.extent * 2 - 1).T

@@ -82,7 +82,7 @@ def underpaint(
     tangent, face = tangents(content), likeness.face if likeness else None
     simple, nothing = simplify(content, tangent), torch.zeros_like(content[:, :1])
     guide, palette = recolour(simple, stock, clues)
-    guide, planes = _with_skin(guide, content, simple, stock, likeness)
+    guide, planes = _with_skin(guide.clone(), content, simple, stock, likeness)
     guide[:, :1].clamp_(max=stock.lightest)
     scene, subject, held = face.behind if face else 1 - nothing, blur(palette.subject, 1), blur(1 - palette.free, 1)
     worn, things = face.mask(*WORN) if face else scene, scene * held

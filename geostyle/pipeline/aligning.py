@@ -28,13 +28,14 @@ def align(
     *,
     method: str = DEFAULTS.method,
     mirror: bool = DEFAULTS.mirror,
+    landmarks: bool = DEFAULTS.landmarks,
     weights: FilePath | None = None,
 ) -> Alignment:
     """The affine and TPS warps that give `content` the shape of `geometry`.
 
     `weights` is a folder from `geostyle train warp`, to use in place of the shipped regressors.
     """
-    settings = DEFAULTS.changed(method=method, mirror=mirror)
+    settings = DEFAULTS.changed(method=method, mirror=mirror, landmarks=landmarks)
     return align_sources(Source.open(content), Source.open(geometry), settings, weights)
 
 
@@ -43,7 +44,7 @@ def regressors_digest(weights: FilePath | None) -> str:
 
 
 def _key(content: Source, geometry: Source, settings: AlignSettings, weights: FilePath | None = None) -> tuple:
-    method = regressors_digest(weights) if settings.method == "regressor" else settings.mirror
+    method = regressors_digest(weights) if settings.method == "regressor" else (settings.mirror, settings.landmarks)
     return content.fingerprint, geometry.fingerprint, method
 
 
@@ -55,7 +56,7 @@ def align_sources(
     with memory_guard():
         if settings.method == "regressor":
             return align_by_regression(content.image, geometry.image, sizes, Path(weights or shipped("weights")))
-        theirs = faces_in(geometry)
+        theirs = faces_in(geometry) if settings.landmarks else []
         ours = faces_in(content) if theirs else []
         faces = (ours[0], theirs[0]) if ours else None
         return align_by_matching(content.image, geometry.image, sizes, settings.mirror, faces)

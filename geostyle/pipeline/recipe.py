@@ -126,10 +126,14 @@ class Recipe(BaseModel):
 
 
 def _from_version_1(document: dict[str, Any]) -> dict[str, Any]:
-    """Then there was one painter, the pose went with the shape, and only the matcher's frame had a surround."""
+    """It had one painter and no landmarks, the pose went with the shape, and only the matcher had a surround."""
     if not isinstance(stated := document.get("settings"), dict):
         return document
-    settings = {"keep_framing": False, "borrow_surround": True} | stated | {"texture": "gram", "keep_pose": False}
+    settings = (
+        {"keep_framing": False, "borrow_surround": True}
+        | stated
+        | {"texture": "gram", "keep_pose": False, "landmarks": False}
+    )
     if settings["keep_framing"] or (settings.get("method") == "regressor" and "warp" not in document):
         settings["borrow_surround"] = False
     return document | {"settings": settings}

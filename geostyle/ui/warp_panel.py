@@ -55,7 +55,7 @@ class WarpPanel:
                 controls.add(WarpSettings, "keep_pose")
             self.handles = scripted("handles", elem_id="handles", pictures=None)
             with gr.Row():
-                controls.add(AlignSettings, "method", "mirror")
+                controls.add(AlignSettings, "method", "mirror", "landmarks")
             with gr.Row(elem_classes="buttons"):
                 self.save, self.load = Saver("Save the warp"), gr.UploadButton("Load a warp", size="sm")
                 self.save_picture = Saver("Download the reshaped photo")
