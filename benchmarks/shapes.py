@@ -76,9 +76,7 @@ def main(labelled: Path, pictures: Path) -> None:
             turns.append(abs(length_and_turn(geostyle.reshape(sitter, artwork).image) - own)[1])
     for height, shares in taken.items():
         print(f"Share of the proportions taken at {height}: mean {np.mean(shares):.2f}, least {min(shares):.2f}")
-    print(
-        f"Change of {len(turns)} frontal heads' turn after three-quarter artworks: mean {np.mean(turns):.3f}, most {max(turns):.3f}"
-    )
+    print(f"Change of {len(turns)} frontal heads' turn: mean {np.mean(turns):.3f}, most {max(turns):.3f}")
 
 
 if __name__ == "__main__":

@@ -173,8 +173,11 @@ class EngraveSettings(Settings):
         "sum", "Merge", "Join the regions by summing their features, or with a hard edge."
     )
     vignette: StrictBool = setting(False, "Vignette", "Fade the shoulders into the paper.")
+    ground: Literal["none", "ruled", "crossed"] = setting("none", "Ground", "Lines in place of the background.")
+    oval: StrictBool = setting(False, "Oval", "Fade the whole picture out in an oval.")
+    border: StrictBool = setting(False, "Border", "Rule a border round the oval, or round the picture.")
     ink: str = setting("#000000", "Ink", "The lines' colour, as a name or #rrggbb.")
-    paper: str = setting("#ffffff", "Paper", "The paper's colour, as a name or #rrggbb.")
+    paper: str = setting("#ffffff", "Paper", "The paper's colour, as a name, #rrggbb or transparent.")
 
 
 class EngraveRequestSettings(WarpSettings, EngraveSettings):
@@ -185,6 +188,9 @@ class Cut(Settings):
     """How one region is engraved."""
 
     hand: str = setting("", "Hand", "Whose marks to use; empty for the whole engraving's.")
+    material: Literal["auto", "skin", "hair", "fur", "cloth", "stone", "sky"] = setting(
+        "auto", "Material", "What it is cut like. Auto goes by the region's name."
+    )
     angle: float = setting(0.0, "Line angle", "Degrees to turn the lines, anticlockwise.", between=(-90, 90), step=5)
     spacing: float = setting(1.0, "Line spacing", "1 is the usual distance between lines.", between=(0.7, 2), step=0.05)
     darkness: float = setting(0.0, "Darkness", "Below 0 is lighter, above 0 darker.", between=(-1, 1), step=0.05)
@@ -200,8 +206,16 @@ class EngraverTraining(Settings):
 
 
 class PrintSettings(Settings):
-    width_mm: float = setting(0.0, "Width (mm)", "The printed width; 0 keeps the size in pixels.", between=(0, 2000))
+    width_mm: float = setting(0.0, "Width (mm)", "The printed width; 0 keeps the size in pixels.", between=(0, 5000))
     dpi: int = setting(300, "DPI", "Pixels an inch.", between=(36, 4800))
+    min_line_mm: float = setting(
+        0.0,
+        "Thinnest line (mm)",
+        "The finest line or gap that the press can hold; 0 for any.",
+        between=(0, 5),
+        step=0.01,
+    )
+    centre_lines: StrictBool = setting(False, "Centre lines", "SVG and PDF as open strokes, for plotters and cutters.")
 
 
 class HostLimits(Settings):

@@ -1,8 +1,4 @@
-import os
-import shutil
-import subprocess
 from itertools import combinations
-from xml.etree import ElementTree
 
 import numpy as np
 import pytest
@@ -15,16 +11,12 @@ from geostyle.imaging.regions import PORTRAIT_NAMES
 from geostyle.intaglio.network import Engraver
 from geostyle.pipeline.engraving import open_engraver
 from geostyle.runtime.device import CPU
+from geostyle.storage.checkpoints import save_network
 from geostyle.storage.files import shipped
 
 from helpers import difference, mean_colour
 
 SMALL = {"fineness": 0.5, "size": 384}
-
-
-@pytest.fixture(scope="module")
-def engraving(portrait, portrait_regions):
-    return engrave(portrait, portrait_regions, binary=True, **SMALL)
 
 
 def flat(region, grey=150, **options):
@@ -68,11 +60,11 @@ def test_the_hands_differ():
 
 def test_lines_swell_with_the_tone():
     means = [flat("skin", grey).mean() for grey in (40, 110, 180, 250)]
-    assert means == sorted(means) and means[0] < 90 and 200 < means[-1] < 254
+    assert means == sorted(means) and means[0] < 90 and means[-1] > 250
 
 
 def test_a_cut_sets_angle_spacing_and_darkness():
-    plain, changed = flat("skin", 190), flat("skin", 190, cuts={"skin": Cut(angle=30, spacing=1.5, darkness=0.3)})
+    plain, changed = flat("skin", 140), flat("skin", 140, cuts={"skin": Cut(angle=30, spacing=1.5, darkness=0.3)})
     assert abs(peak(plain) / peak(changed)) == pytest.approx(1.5, rel=0.06)
     assert np.degrees(np.angle(peak(changed) / peak(plain))) == pytest.approx(30, abs=3)
     assert changed.mean() < plain.mean() - 8
@@ -94,7 +86,7 @@ def test_the_vignette_fades_the_shoulders_and_leaves_the_face(portrait, portrait
 
 
 def test_fineness_adds_lines():
-    coarse, fine = (peak(flat("skin", 190, fineness=fineness)) for fineness in (0.5, 1))
+    coarse, fine = (peak(flat("skin", 140, fineness=fineness)) for fineness in (0.5, 1))
     assert abs(fine / coarse) == pytest.approx(2, rel=0.06)
 
 
@@ -128,39 +120,11 @@ def test_the_plain_transformer_is_the_same_class_with_one_region():
     assert torch.equal(hair, skin) and hair.shape == inputs.shape
 
 
-def test_every_format_has_the_physical_size(engraving, tmp_path):
-    for name in ("a.png", "a.tif", "a.svg"):
-        engraving.save(tmp_path / name, width_mm=50.8, dpi=600)
-    for name in ("a.png", "a.tif"):
-        with Image.open(tmp_path / name) as image:
-            assert (image.mode, image.size, round(image.info["dpi"][0])) == ("1", (1200, 1500), 600)
-    root = ElementTree.parse(tmp_path / "a.svg").getroot()
-    assert (root.get("width"), root.get("height")) == ("50.800mm", "63.500mm")
-    assert {"skin", "hair", "body"} <= {layer.get("data-name") for layer in root}
-
-
-@pytest.mark.skipif(not shutil.which("rsvg-convert") and not os.environ.get("CI"), reason="needs librsvg")
-def test_the_rasterised_svg_matches_the_1_bit_png(engraving, tmp_path):
-    engraving.save(tmp_path / "a.svg")
-    subprocess.run(
-        ["rsvg-convert", "-b", "white", "-w", "1200", "-h", "1500", "-o", "a.png", "a.svg"], cwd=tmp_path, check=True
-    )
-    traced = np.array(Image.open(tmp_path / "a.png").convert("L")) > 127
-    assert (traced == np.array(engraving.draw((1200, 1500), True))).mean() > 0.975
-
-
-def test_a_large_print_has_the_previews_lines(engraving):
-    large = engraving.draw((3280, 4100), True).convert("L").reduce(10)
-    assert difference(large, engraving.draw((328, 410), False)) < 5
-
-
-def test_own_region_names_stay_text_and_colours_are_used(cat, tmp_path):
-    name = '<b>"sky" & sea'
-    regions = Regions(np.ones((300, 451), int), ("background", name))
-    result = engrave(cat, regions, ink="navy", paper="#fff8e0", binary=True, **SMALL)
-    assert {colour for _, colour in result.image.convert("RGB").getcolors()} == {(0, 0, 128), (255, 248, 224)}
-    result.save(tmp_path / "a.svg")
-    assert [layer.get("data-name") for layer in ElementTree.parse(tmp_path / "a.svg").getroot()] == ["paper", name]
+def test_an_engraver_for_a_newer_guide_is_refused(tmp_path):
+    settings = {"hands": ["mine"], "guided": True, "by_region": False, "guide": 99}
+    save_network(Engraver(["mine"], True, False), tmp_path / "new.safetensors", "engraver", settings)
+    with pytest.raises(InputError, match="newer line guide"):
+        open_engraver(tmp_path / "new.safetensors")
 
 
 def test_damaged_and_foreign_engravers_are_refused(tmp_path):

@@ -14,12 +14,13 @@ from skimage.feature import match_template
 
 from geostyle import segment, stylize
 from geostyle.imaging.colour import from_opponent, to_opponent
+from geostyle.imaging.maps import structure, weighted_quantiles
 from geostyle.imaging.tensors import pixel_grid, to_tensor
 from geostyle.patches import finishing
 from geostyle.patches.field import Field
-from geostyle.patches.maps import structure, weighted_quantiles
 from geostyle.patches.palette import _transport
 from geostyle.patches.search import _axes, _turned
+from geostyle.storage.files import shipped
 
 from helpers import difference, mean_colour, speckled
 
@@ -163,3 +164,18 @@ def test_a_large_painting_is_the_small_one_with_finer_paint(portrait, artwork):
     ):
         assert difference(*(ImageOps.contain(image, (128, 128)).resize((102, 128)) for image in (small, large))) < 3
         assert band(large, 0, 1).std() > 1.2 * band(small.resize(large.size, Image.Resampling.BICUBIC), 0, 1).std()
+
+
+def test_things_behind_a_sitter_and_vivid_clothes_are_kept(astronaut, artwork):
+    result = stylize(astronaut, artwork, warp="none", size=256, quality="draft")
+    suit, helmet, wall = (
+        mean_colour(result, box) for box in ((0.1, 0.55, 0.25, 0.75), (0.75, 0.85, 0.85, 0.97), (0.6, 0.02, 0.7, 0.2))
+    )
+    assert suit[0] > suit[2] + 40 and helmet.mean() < wall.mean() - 25
+
+
+def test_a_scene_under_a_white_sky_is_not_left_in_the_dark(cat):
+    scene = Image.new("RGB", (451, 600), "white")
+    scene.paste(cat.point(lambda value: value // 2), (0, 300))
+    result = stylize(scene, shipped("examples") / "wheat_field_by_night.jpg", warp="none", size=192, quality="draft")
+    assert mean_colour(result, (0, 0.55, 1, 1)).mean() > 85

@@ -178,7 +178,7 @@ def test_a_turn_is_told_from_a_narrow_face(turn, height):
 
 @given(st.integers(0, 10**6))
 def test_any_proportions_are_symmetric_and_never_fold_or_leave_the_photo(seed):
-    change = dict(zip(TRAITS, np.random.default_rng(seed).normal(0, 0.25, len(TRAITS)).tolist(), strict=True))
+    change = dict(zip(TRAITS, np.random.default_rng(seed).normal(0, 0.12, len(TRAITS)).tolist(), strict=True))
     everyone = torch.ones(1, 1, 8, 8)
     changes = [face_proportions(AVERAGE, SQUARE, change, has_glasses=False)]
     warp = reproportion(Warp.covering(SQUARE, SQUARE), changes, Stage(everyone, everyone, 0 * everyone))

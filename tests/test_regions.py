@@ -8,6 +8,7 @@ from skimage import data
 
 from geostyle import InputError, NoFaceError, Regions, load_regions, segment
 from geostyle.imaging.regions import PORTRAIT_NAMES
+from geostyle.segmentation.beards import with_beard_as_hair
 from geostyle.segmentation.mask_files import BISENET, CELEBA
 from geostyle.segmentation.selecting import grow_scribbles, select_object
 
@@ -109,3 +110,17 @@ def test_scribbles_grow_to_the_pictures_edges(astronaut):
     grown = grow_scribbles(astronaut, scribbles)
     assert [grown[y, x] for x, y in ((190, 400), (200, 125), (140, 40))] == [1, 2, 3]
     assert grown.min() == 1
+
+
+def test_a_beard_is_found_by_its_grain_and_a_shadow_is_not(portrait, portrait_regions):
+    _, y, height = portrait_regions.face()
+    rows = np.arange(portrait.height)[:, None]
+    lower = (portrait_regions.labels == 1) & (rows > y + 0.14 * height) & (rows < y + 0.6 * height)
+    bristles = np.random.default_rng(0).uniform(20, 130, (*lower.shape, 1))
+    bearded, shaded = (
+        with_beard_as_hair(
+            Image.fromarray(np.where(lower[..., None], paint, portrait).astype(np.uint8)), portrait_regions
+        )
+        for paint in (bristles, 0.6 * np.array(portrait))
+    )
+    assert (bearded.labels[lower] == 8).mean() > 0.7 and (shaded.labels == portrait_regions.labels).all()

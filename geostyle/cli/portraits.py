@@ -6,7 +6,7 @@ from typing import Annotated, Any
 import typer
 
 from ..errors import InputError
-from ..settings import Cut, EngraveSettings, PrintSettings
+from ..settings import Cut, EngraveRequestSettings, PrintSettings
 from .batch import Job, expand, run_batch, tell
 from .options import Output, named, with_settings
 
@@ -29,7 +29,7 @@ def segment(
     run_batch([(photo,) for photo in expand(photos)], output, [".png"], work, tag=".mask")
 
 
-@with_settings(EngraveSettings, PrintSettings)
+@with_settings(EngraveRequestSettings, PrintSettings)
 def engrave(
     photos: Photos,
     output: Output = None,
@@ -42,27 +42,42 @@ def engrave(
     region: Annotated[
         list[str] | None,
         typer.Option(
-            metavar="NAME=CUT", help="Such as hair=hand:durer,angle:20,spacing:1.2,darkness:-0.3 or body=blank."
+            metavar="NAME=CUT", help="Such as hair=hand:durer,angle:20,spacing:1.2, dog=material:fur or body=blank."
         ),
     ] = None,
-    file_type: Annotated[str, typer.Option("--format", help="png, tif or svg, when -o is a folder.")] = "png",
+    geometry: Annotated[Path | None, typer.Option(help="An artwork to take proportions from first.")] = None,
+    strokes: Annotated[Path | None, typer.Option(help="Dark strokes on white, which nearby lines follow.")] = None,
+    retouch: Annotated[
+        Path | None, typer.Option(help="Lightens where it is above mid-grey, and darkens below.")
+    ] = None,
+    file_type: Annotated[str, typer.Option("--format", help="png, tif, svg or pdf, when -o is a folder.")] = "png",
     **settings: Any,
 ) -> None:
-    """Engrave pictures, as PNG, 1-bit TIFF or SVG."""
+    """Engrave pictures, as PNG, 1-bit TIFF, SVG or PDF."""
     cuts = {name: parse_cut(text) for name, text in named(region, "--region").items()}
     printing = {name: settings.pop(name) for name in PrintSettings.specs() if name in settings}
-    suffixes = sorted((".png", ".tif", ".tiff", ".svg"), key=lambda suffix: suffix != f".{file_type}")
+    suffixes = sorted((".png", ".tif", ".tiff", ".svg", ".pdf"), key=lambda suffix: suffix != f".{file_type}")
     if suffixes[0] != f".{file_type}":
-        raise InputError(f"--format must be png, tif or svg, not {file_type!r}.")
+        raise InputError(f"--format must be png, tif, svg or pdf, not {file_type!r}.")
 
     def work(job: Job, target: Path) -> None:
         from ..pipeline.engraving import engrave
 
-        engraving = engrave(job[0], mask, engraver=engraver, cuts=cuts, **settings)
+        engraving = engrave(
+            job[0], mask, engraver=engraver, cuts=cuts, geometry=geometry, strokes=strokes, retouch=retouch, **settings
+        )
         tell(engraving.notes)
         engraving.save(target, **printing)
+        tell([f"{engraving.lines_per_mm(**printing):.1f} lines per mm."] if printing else [])
 
-    run_batch([(photo,) for photo in expand(photos)], output, suffixes, work, tag="_engraved", also_read=[mask])
+    run_batch(
+        [(photo,) for photo in expand(photos)],
+        output,
+        suffixes,
+        work,
+        tag="_engraved",
+        also_read=[mask, geometry, strokes, retouch],
+    )
 
 
 def parse_cut(text: str) -> Cut:

@@ -8,6 +8,7 @@ from typing import BinaryIO
 import numpy as np
 import torch
 from PIL import Image
+from scipy import ndimage
 from torch import Tensor
 
 from ..errors import InputError
@@ -69,11 +70,18 @@ class Regions:
         """The labels at another size, as a long tensor."""
         return resize_labels(torch.from_numpy(self.labels), size).long()
 
-    def face(self) -> tuple[float, float, float] | None:
-        """The centre x and y of a portrait's features, and about the face's height, in pixels of the mask."""
+    def face(self, together: bool = False) -> tuple[float, float, float] | None:
+        """The centre x and y of a portrait's features, and about the face's height, in pixels of the mask.
+
+        Of the largest face, or of all of them `together`.
+        """
         step, features = max(1, max(self.size) // 512), ("nose", "glasses", "eye", "brows", "lips")
         labels = [label for label, name in enumerate(self.names) if name in features]
-        points = step * np.stack(np.nonzero(np.isin(self.labels[::step, ::step], labels))[::-1], 1)
+        shown = np.isin(self.labels[::step, ::step], labels)
+        if shown.any() and not together and "skin" in self.names:
+            heads = ndimage.label(shown | (self.labels[::step, ::step] == self.names.index("skin")))[0]
+            shown &= heads == np.bincount(heads[shown]).argmax()
+        points = step * np.stack(np.nonzero(shown)[::-1], 1)
         if len(points) < 20:
             return None
         return float(points[:, 0].mean()), float(points[:, 1].mean()), 4 * float(np.sqrt(points.var(0).sum()))

@@ -9,10 +9,11 @@ from ..errors import InputError
 from ..imaging.regions import PORTRAIT_NAMES
 from ..imaging.tensors import blur, resize, size_of
 from ..runtime.device import fast_precision
-from ..settings import Cut, EngraveSettings
-from .guide import PERIOD, draw_guide, presence, tone
+from ..settings import Cut
+from .framing import border
+from .guide import PERIOD, Guide
 from .network import Engraver
-from .sitter import Sitter
+from .weaves import WEAVES
 
 FREEDOM = (0.05, 0.45, 0.16, 0.9)  # How far the network may change each part of the weave.
 HAIRLINE = 0.045  # Marks thinner than this share of a period would print as dust.
@@ -50,37 +51,55 @@ def soft_ink(waves: Tensor, widths: Tensor) -> Tensor:
     return 1 - (1 - (near - far)).prod(1, keepdim=True)
 
 
-def cut_plate(sitter: Sitter, cuts: list[Cut], engraver: Engraver, settings: EngraveSettings) -> Tensor:
-    """(H, W) at the sitter's fine size. For an engraver with no guide it is the darkness less a half."""
+def cut_plate(guide: Guide, engraver: Engraver, thinnest: float = 0.0) -> Tensor:
+    """(H, W) at the sitter's fine size. For an engraver with no guide it is the darkness less a half.
+
+    Where a line or the gap beside it would be under `thinnest` pixels, it is broken into dashes of that width.
+    """
+    sitter = guide.sitter
     styles = {
-        label: (PORTRAIT_NAMES.index(role), _hand(engraver, cut))
-        for label, (role, cut) in enumerate(zip(sitter.roles, cuts, strict=True))
+        label: (PORTRAIT_NAMES.index(WEAVES[role].taught_by), _hand(engraver, cut))
+        for label, (role, cut) in enumerate(zip(sitter.roles, guide.cuts, strict=True))
         if not cut.blank
     }
 
     def run(weave: Tensor) -> Tensor:
-        device = next(engraver.parameters()).device
+        device, hard = next(engraver.parameters()).device, guide.settings.merge == "hard"
         with torch.no_grad(), fast_precision(device):
-            output = engraver(
-                network_input(weave).to(device), sitter.labels[None].to(device), styles, settings.merge == "hard"
-            )
+            output = engraver(network_input(weave).to(device), sitter.labels[None].to(device), styles, hard)
         return output.cpu().contiguous()
 
+    fine = size_of(sitter.fine_labels)
     if not engraver.guided:
         # A little grain, or a perfectly flat area would give the network nothing to start its marks from.
         grain = 0.004 * torch.randn(sitter.grey.shape, generator=torch.Generator().manual_seed(0))
-        darkness = (
-            resize(run(tone(sitter, cuts).clamp(0.01, 0.99) + grain), size_of(sitter.fine_labels)).neg().sigmoid()
-        )
-        return (darkness * presence(sitter, cuts, settings.vignette) - 0.5)[0, 0]
-    guide = draw_guide(sitter, cuts, settings.vignette)
-    widths = mark_widths(guide.weave, run(guide.weave), guide.waves[:, 3:]).mul_(guide.presence)
+        darkness = resize(run(guide.darkness.clamp(0.01, 0.99) + grain), fine).neg().sigmoid()
+        plate = darkness * resize(guide.presence, fine, "bilinear") - 0.5
+        if guide.settings.border:
+            plate = torch.maximum(plate, resize(border(sitter, guide.settings), fine).clamp(-0.5, 0.5))
+        return plate[0, 0]
+    if thinnest:
+        widths, waves = _printable_widths(guide, thinnest), guide.waves[:, :1]
+    else:
+        widths, waves = mark_widths(guide.weave, run(guide.weave), guide.waves[:, 3:]), guide.waves[:, :3]
+        widths *= resize(guide.presence, fine, "bilinear")
     # Comparing cosines, not distances, keeps the field smooth at a mark's centre, so it enlarges without beading.
     level = widths.clamp(0, 1).mul_(math.pi).cos_()
     level += (HAIRLINE - widths).clamp_(0, HAIRLINE).mul_(3) - (widths - 0.93).clamp_(min=0).mul_(2)
-    return torch.maximum(
-        (guide.waves[:, :3] - level).amax(1), (guide.strokes.clamp(max=1) - 1.5 * (1 - guide.presence))[0]
-    )[0]
+    marks, clearings = guide.drawing
+    return torch.maximum(torch.minimum((waves - level).amax(1), -clearings[0]), marks[0])[0]
+
+
+def _printable_widths(guide: Guide, thinnest: float) -> Tensor:
+    """Lines alone, since the corners between crossings would fill in."""
+    darkness = (blur(guide.darkness, 1) * guide.presence).clamp(0, 0.8)  # Any darker, and it would print solid.
+    least = (thinnest / guide.sitter.spread(guide.periods)).clamp(max=0.45)
+    darkness, least = resize(torch.cat([darkness, least], 1), size_of(guide.waves), "bilinear").split(1, 1)
+    dashes = guide.waves[:, 3:].clamp(-1, 1).acos() / math.pi
+    inked, bare = (
+        ((share / least - dashes) * 6 + 0.5).clamp(0, 1) * (share > 0.02) for share in (darkness, 1 - darkness)
+    )
+    return torch.where(darkness < least, least * inked, torch.where(darkness > 1 - least, 1 - least * bare, darkness))
 
 
 def _hand(engraver: Engraver, cut: Cut) -> int:

@@ -1,8 +1,10 @@
 """A finished engraving, and the files that it saves to."""
 
 import math
-from dataclasses import dataclass, field
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 from PIL import Image, ImageColor, ImageOps
@@ -12,11 +14,20 @@ from ..imaging.regions import Regions
 from ..settings import EngraveSettings, PrintSettings
 from ..storage.files import FilePath, check_output, replacing
 from ..storage.images import Size, fit_size
-from .vectors import write_svg
+from .guide import Guide
+from .pen import pen_strokes
+from .press import THINNEST, printable
+from .sitter import ZOOM
+from .tracing import trace_regions, traced_size
+from .vectors import Layer, Sheet, write_pdf, write_svg
 
-SUFFIXES = (".png", ".tif", ".tiff", ".svg")
+SUFFIXES = (".png", ".tif", ".tiff", ".svg", ".pdf")
+VECTOR_WRITERS = {".svg": write_svg, ".pdf": write_pdf}
 MM_PER_INCH = 25.4
 STRIP_SAMPLES = 2**23
+TRANSPARENT, WHITE = "transparent", (255, 255, 255)
+LINES_A_PERIOD = 4.2  # The closest lines are this many of the thinnest apart, or there would be few tones.
+COARSEST = 0.12  # The least fineness
 
 
 def parse_colour(colour: str) -> tuple[int, int, int]:
@@ -27,26 +38,46 @@ def parse_colour(colour: str) -> tuple[int, int, int]:
     return red, green, blue
 
 
+def parse_paper(colour: str) -> tuple[int, int, int] | None:
+    return None if colour.lower() == TRANSPARENT else parse_colour(colour)
+
+
+def is_light_on_dark(settings: EngraveSettings) -> bool:
+    """Transparent paper is taken to be mid-grey: white ink on it is meant for something dark."""
+    ink, paper = parse_colour(settings.ink), parse_paper(settings.paper) or (160, 160, 160)
+    return bool(np.subtract(ink, paper) @ [0.299, 0.587, 0.114] > 0)
+
+
 @dataclass(frozen=True, eq=False)
 class Engraving:
     """Every size and format is drawn from the one `plate`, so all show the same lines."""
 
     plate: np.ndarray = field(repr=False)  # (h, w) float32, positive where there is ink
-    regions: Regions  # At the plate's size
+    guide: Guide = field(repr=False)
+    recut: Callable[[float, float], "Engraving"] = field(repr=False)  # At another fineness, with a thinnest line
     photo_size: Size
-    settings: EngraveSettings
     line_art: bool  # False for the classic engraver, whose plate is a grey picture
     notes: tuple[str, ...] = ()
 
+    @property
+    def settings(self) -> EngraveSettings:
+        return self.guide.settings
+
+    @cached_property
+    def regions(self) -> Regions:
+        return Regions(self.guide.sitter.fine_labels.numpy(), self.guide.sitter.regions.names)
+
     @cached_property
     def image(self) -> Image.Image:
-        """Mode L, or 1 if binary; RGB or P with other colours than black on white."""
+        """Mode L, or 1 if binary; RGB or P with other colours than black on white; RGBA on transparent paper."""
         return self.draw(fit_size(self.photo_size, self.settings.size), self.settings.binary)
 
     def draw(self, size: Size, binary: bool) -> Image.Image:
         grey = self._rasterise(size, binary)
-        ink, paper = parse_colour(self.settings.ink), parse_colour(self.settings.paper)
-        if (ink, paper) == ((0, 0, 0), (255, 255, 255)):
+        ink, paper = parse_colour(self.settings.ink), parse_paper(self.settings.paper)
+        if paper is None:
+            return Image.merge("RGBA", (*Image.new("RGB", size, ink).split(), ImageOps.invert(grey)))
+        if (ink, paper) == ((0, 0, 0), WHITE):
             return grey.convert("1", dither=Image.Dither.NONE) if binary else grey
         if not binary:
             return ImageOps.colorize(grey, ink, paper)
@@ -54,22 +85,67 @@ class Engraving:
         indexed.putpalette([*ink, *paper])
         return indexed
 
-    def save(
-        self, path: FilePath, *, width_mm: float = PrintSettings().width_mm, dpi: int = PrintSettings().dpi
-    ) -> None:
-        """PNG, TIFF (always 1-bit, ink as black) or SVG. With `width_mm`, that and `dpi` set the size."""
-        path, printing = check_output(path, SUFFIXES), PrintSettings(width_mm=width_mm, dpi=dpi)
-        size = self.print_size(printing)
+    def save(self, path: FilePath, **options: Any) -> None:
+        """PNG, TIFF (always 1-bit, ink as black), SVG or PDF. Takes any field of PrintSettings.
+
+        With `width_mm`, that and `dpi` set the size.
+        """
+        path, printing = check_output(path, SUFFIXES), PrintSettings(**options)
+        suffix, dpi = path.suffix.lower(), (printing.dpi,) * 2
+        if printing.centre_lines and suffix not in VECTOR_WRITERS:
+            raise InputError("Centre lines are for SVG and PDF.")
+        size = None if suffix in VECTOR_WRITERS else self.print_size(printing)
+        fitted = self.for_press(printing)
         with replacing(path) as scratch:
-            if path.suffix.lower() == ".svg":
-                width = printing.width_mm or size[0] * MM_PER_INCH / printing.dpi
-                colours = parse_colour(self.settings.ink), parse_colour(self.settings.paper)
-                write_svg(scratch, self.plate, self.regions, (width, width * size[1] / size[0]), *colours)
-            elif path.suffix.lower() == ".png":
-                self.draw(size, self.settings.binary).save(scratch, dpi=(printing.dpi,) * 2, compress_level=3)
+            if size is None:
+                VECTOR_WRITERS[suffix](scratch, fitted._sheet(printing))
+            elif suffix == ".png":
+                fitted.draw(size, self.settings.binary).save(scratch, dpi=dpi, compress_level=3)
             else:
-                bits = self._rasterise(size, True).convert("1", dither=Image.Dither.NONE)
-                bits.save(scratch, dpi=(printing.dpi,) * 2, compression="group4")
+                bits = fitted._rasterise(size, True).convert("1", dither=Image.Dither.NONE)
+                bits.save(scratch, dpi=dpi, compression="group4")
+
+    def for_press(self, printing: PrintSettings) -> "Engraving":
+        """Cut again, more coarsely if need be, so that no line and no gap is under `min_line_mm`."""
+        thinnest = printing.min_line_mm / self._mm_a_pixel(printing)
+        if thinnest < THINNEST:
+            return self
+        scale = self._coarsening(printing)
+        if (fineness := scale * self.settings.fineness) < COARSEST:
+            raise InputError(f"Lines of {printing.min_line_mm} mm are too wide to draw a picture of that size.")
+        coarser = self.recut(fineness, 1.1 * thinnest * scale)
+        return replace(coarser, plate=printable(coarser.plate, ZOOM * thinnest * scale), line_art=True)
+
+    def lines_per_mm(self, **options: Any) -> float:
+        """Of the closest lines, when saved with these options."""
+        printing = PrintSettings(**options)
+        return self._coarsening(printing) / (self._period * self._mm_a_pixel(printing))
+
+    @property
+    def _period(self) -> float:
+        shown = self.guide.sitter.labels.unique().tolist()
+        return min(self.guide.periods[label] for label in [n for n in shown if not self.guide.cuts[n].blank] or shown)
+
+    def _coarsening(self, printing: PrintSettings) -> float:
+        return min(1, self._period * self._mm_a_pixel(printing) / (LINES_A_PERIOD * printing.min_line_mm + 1e-9))
+
+    def _width_mm(self, printing: PrintSettings) -> float:
+        return printing.width_mm or fit_size(self.photo_size, self.settings.size)[0] * MM_PER_INCH / printing.dpi
+
+    def _mm_a_pixel(self, printing: PrintSettings) -> float:
+        return self._width_mm(printing) / self.guide.sitter.size[0]
+
+    def _sheet(self, printing: PrintSettings) -> Sheet:
+        width, extent, paper = self._width_mm(printing), traced_size(self.plate), parse_paper(self.settings.paper)
+        size = width, width * self.photo_size[1] / self.photo_size[0]
+        if printing.centre_lines:
+            scale = extent[0] / self.regions.size[0]
+            layers = [Layer("lines", [], [(stroke * scale).round() for stroke in pen_strokes(self.guide)])]
+            pen = max(self._period / LINES_A_PERIOD * ZOOM * scale, printing.min_line_mm / width * extent[0])
+            return Sheet(layers, extent, size, parse_colour(self.settings.ink), None, pen)
+        layers = [Layer(self.regions.names[n], found, []) for n, found in trace_regions(self.plate, self.regions)]
+        # White paper is left out: a cutter would cut its frame.
+        return Sheet(layers, extent, size, parse_colour(self.settings.ink), None if paper == WHITE else paper)
 
     def print_size(self, printing: PrintSettings) -> Size:
         if not printing.width_mm:

@@ -8,9 +8,11 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
+from ..errors import InputError
 from ..imaging.regions import PORTRAIT_NAMES, check_names
 from ..imaging.tensors import bounding_box, scale_box
 from ..storage.checkpoints import load_network
+from .weaves import GUIDE_VERSION
 
 WIDTH, STRIDE = 128, 4
 WEAVE = 4  # Channels of the line guide's weave.
@@ -109,6 +111,8 @@ class Engraver(nn.Module):
 
 
 def _build(settings: dict[str, Any]) -> Engraver:
+    if settings.get("guide", 1) > GUIDE_VERSION:
+        raise InputError("This engraver was trained for a newer line guide. Upgrade geostyle to use it.")
     return Engraver(settings["hands"], bool(settings["guided"]), bool(settings["by_region"]))
 
 

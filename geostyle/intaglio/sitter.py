@@ -1,6 +1,7 @@
-"""What the engraver needs to know about a picture: its tone, its regions and its relief."""
+"""What the engraver needs to know about a picture: its brightness, its regions and its relief."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from threading import Lock
@@ -10,32 +11,30 @@ from cachetools import LRUCache, cached
 from PIL import Image
 from torch import Tensor
 
-from ..imaging.regions import PORTRAIT_NAMES, Regions
+from ..imaging.lines import tangents
+from ..imaging.maps import ramp
+from ..imaging.regions import Regions
 from ..imaging.tensors import blur, bounding_box, digest, luminance, resize, scale_box, size_of, to_tensor
 from ..storage.images import Size, fit_size
 from .network import STRIDE
+from .weaves import FACE
 
 SIDE = 768  # Every engraving is cut at this size, times its fineness; other sizes only draw it more sharply.
 ZOOM = 2  # Samples a pixel in the guide and the cut plate.
-FACE = ("skin", "nose", "glasses", "eye", "brows", "ears", "lips")
-HEAD = (*FACE, "hair", "headwear")
 RELIEF_SIDE = 128
 FULL_FACE = 280  # Pixels of height that give a face enough lines.
 
 
 @dataclass(frozen=True, eq=False)
 class Sitter:
-    grey: Tensor  # (1, 1, H, W) brightness, levelled
+    grey: Tensor  # (1, 1, H, W) brightness
+    redness: Tensor  # Likewise: red less green, over the brightness
     regions: Regions
+    roles: tuple[str, ...]  # For each label, its entry in WEAVES
 
     @property
     def size(self) -> Size:
         return size_of(self.grey)
-
-    @cached_property
-    def roles(self) -> list[str]:
-        """The portrait region that each label is engraved like. Regions with names of their own are like cloth."""
-        return [name if name in PORTRAIT_NAMES else "body" for name in self.regions.names]
 
     @cached_property
     def fine_labels(self) -> Tensor:
@@ -49,7 +48,7 @@ class Sitter:
             box = bounding_box(coarse == label, 12)
             assert box
             soft = blur(
-                (coarse[box] == label).float()[None, None], max(blocky, 1 if self.roles[label] in FACE[2:5] else 2.2)
+                (coarse[box] == label).float()[None, None], max(blocky, 1 if self.roles[label] in FACE[2:5] else 3)
             )
             area = scale_box(box, ZOOM)
             soft = resize(soft, size_of(best[area]), "bilinear")[0, 0]
@@ -62,13 +61,40 @@ class Sitter:
         return self.fine_labels[::ZOOM, ::ZOOM].long()
 
     @cached_property
+    def face(self) -> tuple[float, float, float] | None:
+        """As `Regions.face`, in this picture's pixels."""
+        face, scale = self.regions.face(), self.size[0] / self.regions.size[0]
+        return face and (face[0] * scale, face[1] * scale, face[2] * scale)
+
+    @cached_property
     def head_spacing(self) -> float:
         """A small head is cut with closer lines than its clothes, as far as the plate can hold them."""
-        face = self.regions.face()
-        return min(1.0, max(0.72, face[2] * self.size[0] / self.regions.size[0] / FULL_FACE)) if face else 1.0
+        return min(1.0, max(0.72, self.face[2] / FULL_FACE)) if self.face else 1.0
 
     def mask(self, *roles: str) -> Tensor:
         return torch.tensor([role in roles for role in self.roles]).float()[self.labels][None, None]
+
+    def spread(self, values: Sequence[float], sigma: float = 1.5) -> Tensor:
+        """A map of one value for each label."""
+        return blur(torch.tensor(values).float()[self.labels][None, None], sigma)
+
+    @cached_property
+    def eyes(self) -> Tensor:
+        """Also behind glasses, where a mask has none: an ellipse round the darkest spot in the middle of each lens."""
+        eyes, glasses = self.mask("eye"), self.mask("glasses")
+        if self.face and glasses.any():
+            height, (y, x) = self.face[2], (torch.arange(side) for side in self.grey.shape[2:])
+            darkness = blur(self.grey, height / 18) - blur(self.grey, height / 70)
+            darkness = darkness * ramp(blur(glasses, height / 25), 0.6, 0.85)
+            for side in (x < self.face[0] - height / 12, x > self.face[0] + height / 12):
+                row, column = divmod(int((darkness * side).argmax()), len(x))
+                lens = torch.hypot((x - column) / 0.085, (y[:, None] - row) / 0.032) < height
+                eyes = eyes if (eyes * lens).any() else torch.maximum(eyes, lens * glasses)
+        return eyes
+
+    @cached_property
+    def tangent(self) -> Tensor:
+        return tangents(self.grey)
 
     @cached_property
     def relief(self) -> Tensor:
@@ -94,31 +120,12 @@ def _slope(values: Tensor) -> Tensor:
     return torch.hypot(values.diff(dim=2, append=values[:, :, -1:]), values.diff(dim=3, append=values[..., -1:]))
 
 
-def _key(image: Image.Image, regions: Regions, fineness: float) -> tuple[object, ...]:
-    return digest(image), digest(torch.from_numpy(regions.labels)), regions.names, fineness
+def _key(image: Image.Image, regions: Regions, *rest: object) -> tuple[object, ...]:
+    return digest(image), digest(torch.from_numpy(regions.labels)), regions.names, *rest
 
 
 @cached(LRUCache(3), key=_key, lock=Lock())
-def study(image: Image.Image, regions: Regions, fineness: float) -> Sitter:
+def study(image: Image.Image, regions: Regions, roles: tuple[str, ...], fineness: float) -> Sitter:
     width, height = (max(2, round(side / STRIDE)) * STRIDE for side in fit_size(image.size, SIDE * fineness))
-    raw = Sitter(luminance(to_tensor(image, (width, height))), regions)
-    raw.grey.copy_(_levelled(raw))
-    return raw
-
-
-def _levelled(sitter: Sitter) -> Tensor:
-    """Stretch the subject's tones, and bring skin toward the range in which lines can model it.
-
-    Dark skin stays darker than light skin, but gets as much contrast.
-    """
-    grey, subject, skin = sitter.grey, sitter.mask("background") == 0, sitter.mask("skin", "nose") > 0
-    values = (grey[subject] if subject.any() else grey.flatten())[::7]
-    black, white = values.quantile(0.005).clamp(max=0.15), values.quantile(0.997).clamp(min=0.55)
-    if white - values.min() < 0.2 or values.std(correction=0) < 0.02:
-        return grey  # A flat picture has no range to stretch.
-    grey = ((grey - black) / (white - black)).clamp(1e-4, 1)
-    if not skin.any():
-        return grey
-    middle = float(grey[skin][::7].median().clamp(0.1, 0.92))
-    wanted = 0.53 + 0.26 * middle
-    return grey ** (math.log(wanted) / math.log(middle))
+    grey = luminance(pixels := to_tensor(image, (width, height)))
+    return Sitter(grey, (pixels[:, :1] - pixels[:, 1:2]) / (grey + 0.1), regions, roles)

@@ -1,4 +1,4 @@
-"""Evenly spaced lines that follow a picture's own strands, for hair and brows."""
+"""Evenly spaced lines that follow a picture's own strands, for hair, fur and scenes."""
 
 import math
 
@@ -14,26 +14,31 @@ CELL = 4  # Pixels between the points at which the lines' phase is solved.
 ROUNDS = 160
 
 
-def strand_normals(grey: Tensor, mask: Tensor, head: Tensor) -> Tensor:
-    """Each cell's angle across the strands, from the structure tensor. Where that is weak, hair wraps the `head`."""
-    cells = math.ceil(grey.shape[3] / CELL), math.ceil(grey.shape[2] / CELL)
-    fine = blur(grey, 0.8) - blur(grey, 4)
-    seen = _doubled_gradient(fine) * blur(mask, 2) ** 4
-    seen = resize(seen / (blur(torch.hypot(*seen.split(1, 1)), 5) + 2e-6), cells, "bilinear")
-    around = _doubled_gradient(blur(resize(head, cells, "bilinear"), 7))
-    around = around / (torch.hypot(*around.split(1, 1)) + 1e-5)
-    flow = blur(seen, 2.2) + 0.9 * blur(seen, 6) + 0.1 * around + torch.tensor([0.01, 0]).view(1, 2, 1, 1)
-    return torch.atan2(flow[0, 1], flow[0, 0]) / 2
+def picture_flow(grey: Tensor, mask: Tensor, reach: float) -> Tensor:
+    """(1, 2, h, w), a cell each: across the picture's strands and edges, at twice the angle; short if it has none."""
+    seen = doubled_gradient(blur(grey, 0.8) - blur(grey, 4)) * blur(mask, 2) ** 4
+    seen = to_cells(seen / (blur(torch.hypot(*seen.split(1, 1)), 5) + 1e-5))
+    return blur(seen, reach / CELL) + 0.9 * blur(seen, 2.7 * reach / CELL)
 
 
-def strand_phase(normals: Tensor, mask: Tensor, period: float, zoom: int, rounds: int = ROUNDS) -> Tensor:
+def outline_flow(mask: Tensor, reach: float) -> Tensor:
+    """Likewise, of unit length, around a shape or along drawn strokes."""
+    flow = blur(to_cells(doubled_gradient(blur(mask, 2))), reach / CELL)
+    return flow / (torch.hypot(*flow.split(1, 1)) + 1e-6)
+
+
+def to_cells(values: Tensor) -> Tensor:
+    return resize(values, (math.ceil(values.shape[3] / CELL), math.ceil(values.shape[2] / CELL)), "bilinear")
+
+
+def strand_phase(normals: Tensor, mask: Tensor, period: float, zoom: int) -> Tensor:
     """The cosine of the lines' phase, with `zoom` samples a pixel. `normals` and boolean `mask` have one value a cell.
 
     Each cell holds a little plane wave, and is nudged again and again to agree with its neighbours' (after Knoeppel
     et al. 2015, "Stripe patterns on surfaces"). Lines then fork or end wherever they would otherwise bunch or spread.
     """
     waves = torch.stack([normals.cos(), normals.sin()], -1) * (2 * math.pi / period)
-    phase = torch.from_numpy(_agree(waves.numpy(), mask.numpy(), rounds)).float()
+    phase = torch.from_numpy(_agree(waves.numpy(), mask.numpy())).float()
     step = CELL * zoom
     offsets = (torch.arange(2 * step) + 0.5 - step) / zoom
     tent = 1 - offsets.abs() / CELL
@@ -50,7 +55,7 @@ def strand_phase(normals: Tensor, mask: Tensor, period: float, zoom: int, rounds
     return (wave / (2 * blur(wave.square(), period * zoom * 0.5) + 0.01).sqrt()).clamp(-1, 1)
 
 
-def _doubled_gradient(values: Tensor) -> Tensor:
+def doubled_gradient(values: Tensor) -> Tensor:
     """The gradient with its angle doubled, so that opposite directions add up instead of cancelling."""
     if min(size_of(values)) < 2:
         return values.new_zeros(1, 2, *values.shape[2:])
@@ -58,7 +63,7 @@ def _doubled_gradient(values: Tensor) -> Tensor:
     return torch.cat([across.square() - down.square(), 2 * across * down], 1)
 
 
-def _agree(waves: np.ndarray, mask: np.ndarray, rounds: int) -> np.ndarray:
+def _agree(waves: np.ndarray, mask: np.ndarray) -> np.ndarray:
     rows, columns = np.nonzero(mask)
     count, index = len(rows), np.full(np.add(mask.shape, 2), -1)
     index[rows + 1, columns + 1], own = np.arange(count), waves[mask]
@@ -77,8 +82,11 @@ def _agree(waves: np.ndarray, mask: np.ndarray, rounds: int) -> np.ndarray:
         entries += [(here + count, there, sin), (here + count, there + count, cos * sign)]
     to, source, values = map(np.concatenate, zip(*entries, strict=True))
     neighbours = sparse.csr_array((values.astype(np.float32), (to, source)), shape=(2 * count, 2 * count))
-    state = np.random.default_rng(0).standard_normal((2, count), np.float32)
-    for _ in range(rounds):
+    # Started as ruled lines, so that a plain sky has no forks.
+    level = CELL * rows * np.sign(own[:, 1]) * np.hypot(*own.T) * (np.abs(own[:, 0]) < 0.1)
+    state = (np.stack([np.cos(level), np.sin(level)]) * (level != 0)).astype(np.float32)
+    state += 0.1 * np.random.default_rng(0).standard_normal((2, count), np.float32)
+    for _ in range(ROUNDS):
         state = (neighbours @ state.ravel()).reshape(2, count)
         state /= (np.square(state).sum(0) + 1e-12) ** 0.4
     return np.arctan2(state[1], state[0])

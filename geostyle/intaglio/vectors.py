@@ -1,89 +1,103 @@
-"""Traces the plate into an SVG of smooth closed paths, with a layer for each region."""
+"""Writes SVG and PDF at true size: filled outlines with a layer for each region, or a pen's open strokes."""
 
+from dataclasses import dataclass
 from pathlib import Path
 from xml.etree import ElementTree
 
-import contourpy
 import numpy as np
-from PIL import Image
-from scipy import ndimage
+from reportlab.lib.units import mm
+from reportlab.pdfgen.canvas import FILL_EVEN_ODD, Canvas
 
-from ..imaging.regions import Regions
+from .tracing import Outline
 
-ENLARGEMENT = 2  # The plate is traced at this size, where its thinnest lines are a sample or more wide.
-UNITS = 4  # Whole-number SVG coordinates a traced sample.
-BEND_STEP, LONGEST = 2.2, 30.0  # A curve ends once it has bent or run this far.
-SMALLEST_OUTLINE = 7  # Points. Anything smaller is dust that no cutter can follow.
 Colour = tuple[int, int, int]
 
 
-def write_svg(
-    path: Path, plate: np.ndarray, regions: Regions, size_mm: tuple[float, float], ink: Colour, paper: Colour
-) -> None:
-    height, width = (side * ENLARGEMENT for side in plate.shape)
+@dataclass(frozen=True)
+class Layer:
+    name: str
+    outlines: list[Outline]
+    strokes: list[np.ndarray]  # Open polylines of complex points
+
+
+@dataclass(frozen=True)
+class Sheet:
+    layers: list[Layer]
+    extent: tuple[int, int]  # In the layers' coordinates
+    size_mm: tuple[float, float]
+    ink: Colour
+    paper: Colour | None
+    pen_width: float = 0.0
+
+
+def write_svg(path: Path, sheet: Sheet) -> None:
+    width, height = sheet.extent
     root = ElementTree.Element(
         "svg",
         {
             "xmlns": "http://www.w3.org/2000/svg",
             "xmlns:inkscape": "http://www.inkscape.org/namespaces/inkscape",
-            "width": f"{size_mm[0]:.3f}mm",
-            "height": f"{size_mm[1]:.3f}mm",
-            "viewBox": f"0 0 {width * UNITS} {height * UNITS}",
+            "width": f"{sheet.size_mm[0]:.3f}mm",
+            "height": f"{sheet.size_mm[1]:.3f}mm",
+            "viewBox": f"0 0 {width} {height}",
             "preserveAspectRatio": "none",
         },
     )
 
-    def layer(name: str, identifier: str, colour: Colour) -> ElementTree.Element:
-        attributes = {
-            "id": identifier,
-            "inkscape:groupmode": "layer",
-            "inkscape:label": name,
-            "fill": f"#{bytes(colour).hex()}",
-        }
-        return ElementTree.SubElement(root, "g", attributes | {"data-name": name})
+    def group(name: str, **paint: str) -> ElementTree.Element:
+        names = {"id": f"layer-{len(root) + 1}", "inkscape:label": name, "data-name": name}
+        return ElementTree.SubElement(root, "g", names | {"inkscape:groupmode": "layer"} | paint)
 
-    if paper != (255, 255, 255):  # White paper is left out: a cutter would cut its frame.
-        ElementTree.SubElement(
-            layer("paper", "paper", paper), "rect", width=str(width * UNITS), height=str(height * UNITS)
-        )
-    field = np.asarray(Image.fromarray(plate).resize((width, height), Image.Resampling.BICUBIC))
-    for label, box in enumerate(ndimage.find_objects(regions.labels + 1)):
-        if box is None:
-            continue
-        rows, columns = (slice(max(0, span.start - 3), span.stop + 3) for span in box)
-        # Layers overlap by a hair, or viewers would show a light seam between them.
-        inside = (
-            ndimage.maximum_filter(regions.labels[rows, columns] == label, 3)
-            .repeat(ENLARGEMENT, 0)
-            .repeat(ENLARGEMENT, 1)
-        )
-        top, left = rows.start * ENLARGEMENT, columns.start * ENLARGEMENT
-        own = np.where(inside, field[top : top + inside.shape[0], left : left + inside.shape[1]], -1)
-        if outlines := _trace(np.pad(own, 1, constant_values=-1), left - 0.5, top - 0.5):
-            group = layer(regions.names[label], f"region-{label}", ink)
-            ElementTree.SubElement(group, "path", {"fill-rule": "evenodd", "d": outlines})
+    ink = f"#{bytes(sheet.ink).hex()}"
+    if sheet.paper:
+        paper = group("paper", fill=f"#{bytes(sheet.paper).hex()}")
+        ElementTree.SubElement(paper, "rect", width=str(width), height=str(height))
+    for layer in sheet.layers:
+        if layer.outlines:
+            data = "".join(map(_outline_data, layer.outlines))
+            ElementTree.SubElement(group(layer.name, fill=ink), "path", {"fill-rule": "evenodd", "d": data})
+        if layer.strokes:
+            pen = {"stroke-width": f"{sheet.pen_width:.1f}", "stroke-linecap": "round", "stroke-linejoin": "round"}
+            parent = group(layer.name, fill="none", stroke=ink, **pen)
+            for stroke in layer.strokes:
+                ElementTree.SubElement(parent, "path", d=f"M{_numbers(stroke[:1])}l{_numbers(np.diff(stroke))}")
     ElementTree.ElementTree(root).write(path, encoding="utf-8", xml_declaration=True)
 
 
-def _trace(field: np.ndarray, left: float, top: float) -> str:
-    loops = contourpy.contour_generator(z=field, line_type="Separate").lines(0)
-    return "".join(_curves(np.asarray(loop) + (left, top)) for loop in loops if len(loop) >= SMALLEST_OUTLINE)
+def write_pdf(path: Path, sheet: Sheet) -> None:
+    width, height = (side * mm for side in sheet.size_mm)
+    canvas = Canvas(str(path), (width, height), pageCompression=True)
+    canvas.setTitle("Engraving")
+    canvas.transform(width / sheet.extent[0], 0, 0, -height / sheet.extent[1], 0, height)
+    if sheet.paper:
+        canvas.setFillColorRGB(*np.divide(sheet.paper, 255).tolist())
+        canvas.rect(0, 0, *sheet.extent, stroke=0, fill=1)
+    for use in (canvas.setFillColorRGB, canvas.setStrokeColorRGB):
+        use(*np.divide(sheet.ink, 255).tolist())
+    canvas.setLineWidth(sheet.pen_width)
+    canvas.setLineCap(1)
+    canvas.setLineJoin(1)
+    for layer in sheet.layers:
+        drawn = canvas.beginPath()
+        for ends, controls in layer.outlines:
+            drawn.moveTo(ends[0].real, ends[0].imag)
+            cubics = np.stack([(ends[:-1] + 2 * controls) / 3, (ends[1:] + 2 * controls) / 3, ends[1:]], 1)
+            for numbers in cubics.round().view(np.float64).tolist():
+                drawn.curveTo(*numbers)
+            drawn.close()
+        for stroke in layer.strokes:
+            drawn.moveTo(stroke[0].real, stroke[0].imag)
+            for point in stroke[1:].tolist():
+                drawn.lineTo(point.real, point.imag)
+        canvas.drawPath(drawn, stroke=bool(layer.strokes), fill=bool(layer.outlines), fillMode=FILL_EVEN_ODD)
+    canvas.showPage()
+    canvas.save()
 
 
-def _curves(loop: np.ndarray) -> str:
-    """Quadratic Béziers along a closed polyline, short where it bends, each through its own stretch's midpoint."""
-    steps = np.diff(loop[:, 0] + 1j * loop[:, 1])
-    lengths = np.abs(steps)
-    # Turns are measured over several steps, which hides the tracing's own jitter.
-    chords = steps + np.concatenate([steps[-1:], steps[:-1]])
-    turns = np.abs(np.angle(np.concatenate([chords[1:], chords[:1]]) * chords.conj()))
-    effort = np.concatenate([[0], np.cumsum(np.sqrt(turns * lengths) / BEND_STEP + turns / 2.5 + lengths / LONGEST)])
-    distance = np.concatenate([[0], np.cumsum(lengths)])
-    ends = np.interp(np.linspace(0, effort[-1], max(4, int(effort[-1])) + 1), effort, distance)
-    points = loop[:, 0] + 1j * loop[:, 1]
-    anchors, middles = (np.interp(at, distance, points) * UNITS for at in (ends, (ends[1:] + ends[:-1]) / 2))
-    anchors = anchors.round()
-    controls = (2 * middles - (anchors[1:] + anchors[:-1]) / 2).round()
-    moves = np.stack([controls - anchors[:-1], np.diff(anchors)], 1).view(np.float64).astype(int)
-    numbers = " ".join(map(str, moves.ravel().tolist())).replace(" -", "-")
-    return f"M{anchors[0].real:.0f} {anchors[0].imag:.0f}q{numbers}z\n"
+def _outline_data(outline: Outline) -> str:
+    ends, controls = outline
+    return f"M{_numbers(ends[:1])}q{_numbers(np.stack([controls - ends[:-1], np.diff(ends)], 1))}z\n"
+
+
+def _numbers(points: np.ndarray) -> str:
+    return " ".join(map(str, points.view(np.float64).astype(int).ravel().tolist())).replace(" -", "-")

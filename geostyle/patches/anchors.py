@@ -10,9 +10,9 @@ import torch
 from scipy import ndimage
 from torch import Tensor
 
+from ..imaging.maps import as_map, as_rows, ramp, scaled, steepness, structure, weighted_quantiles, with_area
 from ..imaging.tensors import blur, pixel_grid, sample, size_of
 from ..storage.images import Size
-from .maps import as_map, as_rows, ramp, scaled, steepness, structure, weighted_quantiles, with_area
 
 CELLS, ANCHORS = 2500, 400
 

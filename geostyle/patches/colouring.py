@@ -6,8 +6,8 @@ import torch
 from torch import Tensor
 
 from ..imaging.colour import colour_moments, colour_transport
+from ..imaging.maps import weighted_quantiles
 from .anchors import Anchors, nearness
-from .maps import weighted_quantiles
 from .stock import Stock
 
 
@@ -21,6 +21,8 @@ class Colouring:
     stock_mean: tuple[float, float, float] = (0.75, 0.8, 0.8)
     daylight: float = 0.48  # A scene that would be darker than this is lifted most of the way to it.
     range_shares: tuple[float, float] = (0.04, 0.96)  # Where the result's darks and lights should match the stock's
+    lit_share: float = 0.8  # Of a scene, which is darker than a face after it
+    skin_shadow: float = 0.6  # Of the depth that such a face's shadows would have
     kept_contrast: float = 0.75  # At least, between neighbouring anchors
     plain_contrast: float = 0.36  # What is easily seen, so that no more is asked for
     legible: tuple[float, float, float] = (1.0, 0.6, 0.6)  # What each channel adds to a contrast
@@ -54,6 +56,15 @@ def kept_apart(paint: Tensor, anchors: Anchors, stock: Stock) -> Tensor:
         brightness = torch.lerp(brightness, paint[:, :1], 0.08) + 0.7 * together @ push
         brightness = brightness.clamp(stock.darkest, stock.lightest)
     return torch.cat([brightness, paint[:, 1:]], 1)
+
+
+def with_lit_skin(paint: Tensor, anchors: Anchors, paints: Tensor, supply: Tensor) -> Tensor:
+    """After a scene, a face is painted from its lights, and its shadows stay out of the cypresses."""
+    skin, brightness = anchors.parts[:, 1], paint[:, 0]
+    usual = weighted_quantiles(brightness, skin**3, 0.6)
+    lit = torch.maximum(usual, weighted_quantiles(paints[:, 0], supply, COLOURING.lit_share))
+    lifted = lit + (brightness - usual) * torch.where(brightness < usual, COLOURING.skin_shadow, 1)
+    return torch.cat([torch.lerp(brightness, lifted, skin)[:, None], paint[:, 1:]], 1)
 
 
 def with_range(brightness: Tensor, paints: Tensor, supply: Tensor) -> Tensor:

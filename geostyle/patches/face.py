@@ -9,9 +9,9 @@ import torch.nn.functional as F
 from scipy import ndimage
 from torch import Tensor
 
+from ..imaging.maps import ramp, scaled, spread, steepness, weighted_mean, weighted_quantiles, with_area
 from ..imaging.regions import PORTRAIT_NAMES, Regions
 from ..imaging.tensors import blur, fill_smoothly, pixel_grid, sample, size_of
-from .maps import ramp, scaled, spread, steepness, weighted_mean, weighted_quantiles, with_area
 from .stock import Stock
 
 FEATURES = ("eye", "brows", "nose", "lips", "glasses")

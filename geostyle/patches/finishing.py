@@ -12,11 +12,11 @@ from torch import Tensor
 
 from ..backbones.trunk import load_trunk
 from ..imaging.colour import from_opponent, to_opponent
+from ..imaging.maps import as_rows, scaled
 from ..imaging.tensors import size_of
 from ..optimising.lbfgs import Lbfgs
 from ..optimising.preconditioner import Preconditioner, hue_directions
 from ..runtime.device import fast_precision
-from .maps import as_rows, scaled
 
 CANDIDATES = {"relu2_1": 1200, "relu3_1": 3000, "relu4_1": 4000}  # Features of the stock to choose from
 CONTENT_WEIGHTS = {"relu2_1": 0.0, "relu3_1": 0.3, "relu4_1": 0.6}

@@ -8,9 +8,9 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor
 
+from ..imaging.maps import channels, ramp, weighted_mean
 from ..imaging.tensors import blur
 from .face import Face
-from .maps import channels, ramp, weighted_mean
 
 OWN_COLOUR = 0.2  # Kept by an animal or a building
 VIVID_FROM, VIVID_KEPT = (0.1, 0.28), 0.7  # A painter leaves a red dress red.

@@ -5,11 +5,12 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor
 
+from ..imaging.lines import draw_lines, outline
+from ..imaging.maps import channels, ramp, spread, steepness, weighted_mean, weighted_quantiles
 from ..imaging.tensors import blur
 from .face import FEATURES, Face
-from .lines import Pen, draw_lines, outline
-from .maps import channels, ramp, spread, steepness, weighted_mean, weighted_quantiles
 from .palette import Palette
+from .pen import Pen
 
 
 @dataclass(frozen=True)

@@ -7,11 +7,11 @@ import torch
 from cachetools import LRUCache, cached
 from torch import Tensor
 
+from ..imaging.maps import as_map, as_rows, ramp, scaled, structure, weighted_quantiles, with_area
 from ..imaging.tensors import blur, digest, pixel_grid, size_of
 from ..storage.images import Size
 from .anchors import CELLS, Anchors, Clues, busyness
-from .colouring import first_colours, kept_apart, with_range
-from .maps import as_map, as_rows, ramp, scaled, weighted_quantiles, with_area
+from .colouring import first_colours, kept_apart, with_lit_skin, with_range
 from .stock import Stock
 
 
@@ -86,11 +86,16 @@ def recolour(content: Tensor, stock: Stock, clues: Clues) -> tuple[Tensor, Palet
     plan = _transport(cost + loose * torch.cdist(wanted, paints).square(), supply[anchors.region])
     shift = by_kind(t.free_shift, torch.tensor(t.sitter_shift), torch.tensor(t.scene_shift))
     wanted = kept_apart(wanted + shift * (anchors.kin @ (plan @ paints - wanted)), anchors, stock)
+    if clues.has_sitter and clues.stock_parts is None and not clues.has_regions:
+        wanted = with_lit_skin(wanted, anchors, paints, supply[0])
     plan = _transport(cost + t.firm_colour * torch.cdist(wanted, paints).square(), supply[anchors.region])
+    if clues.has_sitter:  # A head of hair is of one paint.
+        plan = torch.lerp(plan, anchors.kin @ plan, 0.85 * anchors.parts[:, 2:3])
     shading = by_kind(0, torch.tensor(t.sitter_shading), torch.tensor(t.scene_shading))
     paint = torch.lerp(_mixed(plan, paints), wanted, shading)
     if clues.stock_parts is None and not clues.has_regions:
-        paint[:, 0] = with_range(paint[:, 0], paints, supply[0])
+        on_skin = anchors.parts[:, 1] if clues.has_sitter else 0.0
+        paint[:, 0] = torch.lerp(with_range(paint[:, 0], paints, supply[0]), paint[:, 0], on_skin)
 
     moves = _stretched(kept_apart(paint, anchors, stock)) - _kept(anchors.colours)
     freedom = torch.maximum(free, t.busy_freedom * anchors.expanse * (not clues.has_sitter))
@@ -120,7 +125,10 @@ def _costs(anchors: Anchors, stock: Stock, grid: Size, supply: Tensor) -> tuple[
         misplaced = anchors.parts[:, 2:3] * theirs[1]  # Skin in hair would be a bald patch.
         return cost + t.busy * misplaced, intruding + 0.5 * misplaced
     if clues.has_sitter:  # After a scene, whose calm places have strokes, and whose busy ones have stars and windows
-        return cost + t.busy * subject * busy, intruding
+        direction, energy = structure(stock.shelf.pixels(2)[:, :1], 0.6, 5)
+        order = as_rows(scaled(torch.hypot(*direction.split(1, 1)) / (energy + 1e-5), grid)).T
+        jumbled = ramp(order / weighted_quantiles(order, supply, 0.8), 0.9, 0.5)
+        return cost + t.busy * (subject * busy + anchors.parts[:, 1:2] * jumbled), intruding
     return cost + subject * (t.busy * plain * objects - t.figure * figure), intruding
 
 

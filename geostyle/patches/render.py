@@ -9,6 +9,7 @@ from PIL import Image
 from torch import Tensor
 
 from ..imaging.colour import from_opponent, to_opponent, with_colours_of
+from ..imaging.maps import scaled
 from ..imaging.swatches import keep_photographed
 from ..imaging.tensors import blur, resize, size_of, to_image, to_tensor
 from ..runtime.device import best_device, memory_guard
@@ -16,7 +17,6 @@ from ..runtime.progress import Progress, Stopwatch
 from ..storage.images import Size, fit_size
 from .field import Field
 from .job import BASE_SIDE, SECONDS_PER_COST, PatchJob
-from .maps import scaled
 from .synthesis import State, Synthesis
 
 FITTED_SIDE = 1024  # Up to here an enlargement's patches are fitted again. Beyond it they are only drawn larger.

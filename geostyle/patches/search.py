@@ -10,9 +10,9 @@ from dataclasses import dataclass, replace
 import torch
 from torch import Tensor
 
+from ..imaging.maps import roughness, scaled, structure
 from ..imaging.tensors import blur, pixel_grid, size_of
 from .field import STRIDE, Field, cell_at, read
-from .maps import roughness, scaled, structure
 from .palette import Palette
 
 

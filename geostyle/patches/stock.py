@@ -15,9 +15,9 @@ from scipy import ndimage
 from torch import Tensor
 
 from ..imaging.colour import to_opponent
+from ..imaging.maps import dilate, scaled, weighted_quantiles, with_area
 from ..imaging.tensors import blur, digest, pixel_grid, size_of, to_tensor
 from ..storage.images import Size
-from .maps import dilate, scaled, weighted_quantiles, with_area
 
 SURVEY_AREA = 220**2  # Pixels of each artwork's maps
 MARGIN = 0.94  # Beyond this share of the way to its edge, a scan shows frames and bare canvas.

@@ -7,12 +7,12 @@ from typing import Any
 import torch
 from torch import Tensor
 
+from ..imaging.maps import channels, roughness, scaled
 from ..imaging.tensors import blur, resize, size_of
 from ..storage.images import Size
 from .field import Field, read
 from .finishing import finish
 from .job import Level, PatchJob
-from .maps import channels, roughness, scaled
 from .search import Demand, Search
 from .underpainting import Underpainting
 

@@ -6,15 +6,16 @@ from dataclasses import dataclass, replace
 import torch
 from torch import Tensor
 
+from ..imaging.lines import simplify, stroke_flow, tangents
+from ..imaging.maps import ramp, scaled, spread, steepness, weighted_mean
 from ..imaging.tensors import blur, size_of
 from .anchors import Clues
 from .face import Face, lay_planes, skin_tones
 from .glazing import focus_detail, sitter_colouring, things_colouring
 from .inking import ink_accents, ink_lines
-from .lines import Pen, simplify, stroke_flow, tangents
 from .manner import Manner
-from .maps import ramp, scaled, spread, steepness, weighted_mean
 from .palette import Palette, recolour
+from .pen import Pen
 from .stock import Stock
 
 VIVID_HUE = 0.04  # An artwork with less colour than this is not given all of the subject's own.

@@ -8,12 +8,16 @@ import torch
 from PIL import Image
 
 from ..errors import InputError
-from ..imaging.regions import Regions
+from ..imaging.regions import PORTRAIT_NAMES, Regions
+from ..imaging.tensors import to_tensor
 from ..intaglio.cutting import cut_plate
-from ..intaglio.engraving import Engraving, parse_colour
+from ..intaglio.engraving import Engraving, is_light_on_dark
+from ..intaglio.guide import Guide
 from ..intaglio.network import Engraver, load_engraver
 from ..intaglio.sitter import SIDE, study
+from ..intaglio.weaves import MATERIALS
 from ..runtime.device import best_device, memory_guard
+from ..segmentation.beards import with_beard_as_hair
 from ..settings import Cut
 from ..storage.files import FilePath, shipped
 from ..storage.images import Picture
@@ -24,6 +28,8 @@ from .source import Source
 
 SHIPPED_ENGRAVERS = ("guided", "classic")
 ONE_REGION = "No face was found and no regions are given, so the whole picture is one region."
+NO_GROUND = "A ground needs a subject to stand against. Paint or select one as a region."
+SMALLEST_HEAD, SMALLEST_SUBJECT = 0.14, 0.1  # In shares of the long side, and of the area
 
 
 def engrave(image: Picture | Source, regions: Regions | Picture | None = None, **options: Any) -> Engraving:
@@ -31,7 +37,9 @@ def engrave(image: Picture | Source, regions: Regions | Picture | None = None, *
 
     regions: a mask. Without one a portrait is segmented, and any other picture is engraved whole.
     engraver: "guided", "classic", or a file from `geostyle train engraver`.
-    cuts: a Cut for some regions, by name. The background is blank unless it has one, or is all there is.
+    cuts: a Cut for some regions, by name. Without one, the background is blank behind a subject of some size.
+    strokes: a picture of dark strokes on white, which the lines near them follow.
+    retouch: a grey picture; lighter than mid-grey lightens the engraving there, and darker darkens it.
     geometry: an artwork whose shape the picture takes first, under the warp's settings.
     Also any field of EngraveSettings, such as `size`, `binary` and `hand`.
     """
@@ -41,35 +49,73 @@ def engrave(image: Picture | Source, regions: Regions | Picture | None = None, *
 def render_engraving(request: EngraveRequest) -> Engraving:
     settings, notes = request.settings, list[str]()
     network = request.engraver if isinstance(request.engraver, Engraver) else open_engraver(request.engraver)
-    for colour in (settings.ink, settings.paper):
-        parse_colour(colour)
+    light_ink = is_light_on_dark(settings)
     if (mask := request.regions or portrait_regions(request.content)) is None:
         mask, notes = Regions(np.zeros(request.content.image.size[::-1], np.uint8)), [ONE_REGION]
     mask.check_has(request.cuts)
     reshaped = apply_shape(request.model_copy(update={"regions": mask}), largest=(4 if settings.close_up else 2) * SIDE)
-    content, mask, size = reshaped.image, reshaped.regions or mask, reshaped.warp.frame_size
-    if settings.close_up:
-        content, mask = _close_up(content, mask)
-        size = content.size
-    cuts = {mask.names[0]: Cut(blank=mask.present != [mask.names[0]])} | request.cuts
-    listed = [cut.changed(hand=cut.hand or settings.hand) for cut in (cuts.get(name, Cut()) for name in mask.names)]
-    with memory_guard():
-        sitter = study(content, mask, settings.fineness)
-        plate = cut_plate(sitter, listed, network, settings)
-    if not plate.isfinite().all():
-        raise InputError("This engraver's weights give no picture (NaN). Train it again.")
-    regions = Regions(sitter.fine_labels.numpy(), mask.names)
-    return Engraving(plate.numpy(), regions, size, settings, network.guided, (*notes, *reshaped.notes))
+    mask, warp = reshaped.regions or mask, reshaped.warp
+    touches = [
+        warp.apply(touch.image, SIDE).convert("L") if touch else None for touch in (request.strokes, request.retouch)
+    ]
+    content, size = reshaped.image, warp.frame_size
+    if settings.close_up and (box := _head_and_shoulders(mask)):
+        content, touches = _cropped(content, box), [touch and _cropped(touch, box) for touch in touches]
+        mask, size = Regions(np.array(_cropped(mask.image, box)), mask.names), content.size
+    mask = with_beard_as_hair(content, mask)
+    cuts, has_ground = (
+        {mask.names[0]: Cut(blank=on_bare_paper(mask, settings.ground))} | request.cuts,
+        settings.ground != "none",
+    )
+    listed = [cuts.get(name, Cut()) for name in mask.names]
+    listed = [cut.changed(hand=cut.hand or settings.hand or network.hands[0]) for cut in listed]
+    roles = [_role(name, cut) for name, cut in zip(mask.names, listed, strict=True)]
+    if listed[0].material == "auto":
+        roles[0] = "background" if listed[0].blank or (has_ground and mask.labels.any()) else "scene"
+    if has_ground and roles[0] != "background":
+        notes.append(NO_GROUND)
+    strokes, retouch = (None if touch is None else 1 - to_tensor(touch) for touch in touches)
+    strokes = None if strokes is None else (strokes > 0.4).float()
+
+    def cut(fineness: float, thinnest: float) -> Engraving:
+        with memory_guard():
+            sitter = study(content, mask, tuple(roles), fineness)
+            guide = Guide(sitter, listed, settings, light_ink, strokes, None if retouch is None else 2 * retouch - 1)
+            plate = cut_plate(guide, network, thinnest)
+        if not plate.isfinite().all():
+            raise InputError("This engraver's weights give no picture (NaN). Train it again.")
+        return Engraving(plate.numpy(), guide, cut, size, network.guided, (*notes, *reshaped.notes))
+
+    return cut(settings.fineness, 0.0)
 
 
-def _close_up(content: Image.Image, mask: Regions) -> tuple[Image.Image, Regions]:
-    if (face := mask.face()) is None:
-        return content, mask
+def on_bare_paper(mask: Regions, ground: str) -> bool:
+    """Whether the regions are a subject to show alone, and not someone in a scene or a first stroke."""
+    if ground != "none":
+        return False
+    if face := mask.face():
+        return bool(face[2] > SMALLEST_HEAD * max(mask.size) or (mask.labels > 0).mean() > 2 * SMALLEST_SUBJECT)
+    return bool((mask.labels > 0).mean() > SMALLEST_SUBJECT)
+
+
+def _role(name: str, cut: Cut) -> str:
+    """Regions with names of their own are like cloth."""
+    return MATERIALS.get(cut.material) or (name if name in PORTRAIT_NAMES else MATERIALS.get(name.lower(), "body"))
+
+
+def _head_and_shoulders(mask: Regions) -> list[float] | None:
+    """A box, in shares of the picture."""
+    if (face := mask.face(together=True)) is None:
+        return None
     x, y, height = face
-    shares = np.clip(np.divide([x - height, y - 1.15 * height, x + height, y + 1.3 * height], mask.size * 2), 0, 1)
-    left, top, right, bottom = (shares * (content.size * 2)).round().astype(int).tolist()
-    labels = mask.at(content.size)[top:bottom, left:right].numpy()
-    return content.crop((left, top, right, bottom)), Regions(labels, mask.names)
+    return np.clip(
+        np.divide([x - height, y - 1.15 * height, x + height, y + 1.3 * height], mask.size * 2), 0, 1
+    ).tolist()
+
+
+def _cropped(image: Image.Image, box: list[float]) -> Image.Image:
+    left, top, right, bottom = np.multiply(box, image.size * 2).round().astype(int).tolist()
+    return image.crop((left, top, right, bottom))
 
 
 def open_engraver(engraver: FilePath, device: torch.device | None = None) -> Engraver:

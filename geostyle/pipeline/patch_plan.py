@@ -9,14 +9,14 @@ from torch import Tensor
 
 from ..backbones.tokens import Tokens, describe, whole_view
 from ..imaging.colour import THUMBNAIL, in_colours_of, to_opponent
+from ..imaging.maps import ramp, scaled
 from ..imaging.surround import Surround
 from ..imaging.swatches import RegionPlan, Swatch, region_mask, style_area
 from ..imaging.tensors import blur, pixel_grid, sample, size_of, to_image, to_tensor
 from ..patches.anchors import Clues
 from ..patches.job import BASE_SIDE, PatchJob, base_size
-from ..patches.lines import Pen
 from ..patches.manner import Manner
-from ..patches.maps import ramp, scaled
+from ..patches.pen import Pen
 from ..patches.stock import SURVEY_AREA, Artwork, Stock
 from ..patches.underpainting import underpaint
 from ..segmentation.lettering import find_lettering

@@ -21,7 +21,7 @@ from ..imaging.regions import Regions
 from ..intaglio.network import Engraver
 from ..segmentation.mask_files import load_regions
 from ..settings import Cut, EngraveRequestSettings, PaintSettings, WarpSettings
-from ..storage.images import Picture, open_upright, to_srgb
+from ..storage.images import Picture, open_upright, same_shape, to_srgb
 from .source import Source
 
 Built = TypeVar("Built", bound="Request")
@@ -122,3 +122,12 @@ class EngraveRequest(Request):
     settings: EngraveRequestSettings
     engraver: str | Path | InstanceOf[Engraver] = "guided"
     cuts: dict[str, Cut] = {}
+    strokes: OpenedPicture | None = None  # Dark on white: the way that lines should run
+    retouch: OpenedPicture | None = None  # Lighter than mid-grey lightens, and darker darkens.
+
+    @model_validator(mode="after")
+    def _touches_fit(self) -> "EngraveRequest":
+        for name, picture in (("strokes", self.strokes), ("retouch", self.retouch)):
+            if picture and not same_shape(picture.size, self.content.size):
+                raise InputError(f"The {name} picture must have the photo's proportions.")
+        return self

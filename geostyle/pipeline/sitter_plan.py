@@ -9,12 +9,13 @@ from ..backbones.tokens import Tokens
 from ..geometry.points import true_scale
 from ..geometry.splines import tps_basis
 from ..imaging.landmarks import indices
+from ..imaging.maps import dilate, ramp, scaled, steepness, weighted_quantiles
 from ..imaging.regions import Regions
 from ..imaging.tensors import blur, pixel_grid, size_of
 from ..patches.face import Face
-from ..patches.maps import dilate, ramp, scaled, steepness, weighted_quantiles
 from ..patches.stock import Artwork, Stock
 from ..patches.underpainting import Likeness
+from ..segmentation.beards import with_beard_as_hair
 from ..segmentation.portrait_parts import BACKDROP, FEATURES, SKIN, find_beard, find_parts
 from ..storage.images import Size, fit_size
 from .request import PaintRequest
@@ -32,7 +33,9 @@ def find_sitters(request: PaintRequest, reshaped: Reshaped, size: Size) -> tuple
     """In the result's frame; with the landmarks of each sitter, if they have any."""
     if (portrait := portrait_regions(request.content)) is None:
         return None
-    labels = reshaped.warp.apply_labels(torch.from_numpy(portrait.labels), size)
+    labels = reshaped.warp.apply_labels(
+        torch.from_numpy(with_beard_as_hair(request.content.image, portrait).labels), size
+    )
     face = Face(Regions((labels * (scaled(reshaped.coverage, size)[0, 0] > 0.3)).numpy()))
     if not face.has_features:
         return None

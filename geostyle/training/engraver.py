@@ -15,14 +15,15 @@ from ..errors import InputError, NoFaceError
 from ..imaging.regions import MAX_NAME, PORTRAIT_NAMES, Regions
 from ..imaging.tensors import blur
 from ..intaglio.cutting import mark_widths, network_input, soft_ink
-from ..intaglio.guide import draw_guide
+from ..intaglio.guide import Guide
 from ..intaglio.network import STRIDE, WEAVE, Engraver
 from ..intaglio.sitter import ZOOM, study
+from ..intaglio.weaves import GUIDE_VERSION
 from ..pipeline.engraving import engrave
 from ..pipeline.segmenting import segment
 from ..runtime.device import best_device, fast_precision
 from ..runtime.progress import TrainingProgress
-from ..settings import Cut, EngraverTraining
+from ..settings import Cut, EngraverTraining, EngraveSettings
 from ..storage.checkpoints import save_network
 from ..storage.files import FilePath, check_output
 from ..storage.images import load_image, pictures_in
@@ -86,7 +87,12 @@ def train_engraver(
         rate=1.5e-3,
         resume=folder / "state.safetensors",
     )
-    save_network(network, output, "engraver", dict(settings) | {"hands": network.hands, "photos": len(sheets)})
+    save_network(
+        network,
+        output,
+        "engraver",
+        dict(settings) | {"hands": network.hands, "photos": len(sheets), "guide": GUIDE_VERSION},
+    )
     shutil.rmtree(folder)
 
 
@@ -101,11 +107,11 @@ def _regions(path: Path, image: Image.Image) -> Regions | None:
 def _sheet(photo: Image.Image, regions: Regions) -> tuple[Tensor, list[Tensor]]:
     """The weave, waves and labels of one photo as a stack of planes, and each region's (row, column) places."""
     sitter, turn, spacing = (
-        study(photo, regions, 1.0),
+        study(photo, regions, PORTRAIT_NAMES, 1.0),
         float(torch.randn(()) * 6),
         float(0.97 + 0.1 * torch.rand(()) ** 2),
     )
-    guide = draw_guide(sitter, [Cut(angle=max(-90, min(90, turn)), spacing=spacing)] * len(regions.names), False)
+    guide = Guide(sitter, [Cut(angle=max(-90, min(90, turn)), spacing=spacing)] * len(regions.names), EngraveSettings())
     planes = torch.cat([guide.weave, guide.waves[..., ::ZOOM, ::ZOOM], sitter.labels[None, None]], 1)
     planes = F.pad(planes, (0, max(0, CROP - planes.shape[3]), 0, max(0, CROP - planes.shape[2])), mode="replicate")
     return planes[0].half(), [(sitter.labels == label).nonzero()[::16].clone() for label in range(len(PORTRAIT_NAMES))]

@@ -8,7 +8,7 @@ from torch import Tensor
 
 from ..backbones.vgg import load_vgg, stride_of
 from ..imaging.regions import PORTRAIT_NAMES
-from ..intaglio.guide import WEAVES, Weave
+from ..intaglio.weaves import WEAVES, Weave
 from ..optimising.gram_loss import GRAM_UNIT, Partition, gram_loss, gram_sums, normalise_grams
 from ..runtime.device import best_device
 from ..settings import EngraverTraining
@@ -74,7 +74,7 @@ class PlateLoss:
     def _measure(plate: Plate, mask: Tensor, weave: Weave, guided: bool) -> _Swatches:
         """The paper has one matrix for a region. A guided engraver has one a swatch, turned the guide's way, and is
         held to the nearest: a highlight then learns from highlights."""
-        degrees = torch.rand(SWATCHES) * 180 if weave.angle is None else weave.angle + torch.randn(SWATCHES) * 13
+        degrees = torch.rand(SWATCHES) * 180 if weave.follow else weave.angle + torch.randn(SWATCHES) * 13
         grey, inside = (
             part.to(best_device()) for part in plate.swatches(mask, SWATCHES, degrees.deg2rad() if guided else None)
         )

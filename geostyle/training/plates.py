@@ -10,7 +10,8 @@ from torch import Tensor
 from ..errors import InputError
 from ..imaging.regions import PORTRAIT_NAMES, Regions
 from ..imaging.tensors import blur, luminance, pixel_grid, resize, resize_labels, sample, size_of, to_tensor
-from ..intaglio.guide import PERIOD, WEAVES
+from ..intaglio.guide import PERIOD
+from ..intaglio.weaves import WEAVES
 from ..storage.images import fit_size
 
 CROP = 96

@@ -10,13 +10,13 @@ from ..pipeline import engraving, segmenting
 from ..pipeline.request import PaintRequest, Request
 from ..pipeline.reshaping import apply_shape
 from ..runtime.device import CPU
-from ..settings import LARGEST_PAINTING, EngraveSettings, PaintSettings, PrintSettings, Settings, WarpSettings
+from ..settings import LARGEST_PAINTING, EngraveRequestSettings, PaintSettings, PrintSettings, Settings, WarpSettings
 from ..storage.metadata import save_result
-from .hosting import HEAVY, LIGHT, check_size, download_path, limits, paint_frames, prepare_within_limits
+from .hosting import HEAVY, LIGHT, check_print_size, download_path, limits, paint_frames, prepare_within_limits
 from .widgets import as_listener
 
 
-class EngraveAndPrint(EngraveSettings, PrintSettings):
+class EngraveAndPrint(EngraveRequestSettings, PrintSettings):
     pass
 
 
@@ -61,14 +61,17 @@ def segment(image: str) -> str:
     return str(path)
 
 
-def engrave(image: str, mask: str | None = None, settings: Any = None, file_type: str = "png") -> str:
-    """Engrave a picture. Returns a PNG, TIFF or SVG."""
+def engrave(
+    image: str, mask: str | None = None, settings: Any = None, file_type: str = "png", geometry: str | None = None
+) -> str:
+    """Engrave a picture, in the proportions of `geometry` if that is given. Returns a PNG, TIFF, SVG or PDF."""
     _given(image)
     settings = _checked(settings, EngraveAndPrint)
     printing = PrintSettings.taken_from(settings)
     engraver = engraving.open_engraver("guided", CPU)
-    result = engraving.engrave(image, mask, engraver=engraver, **dict(EngraveSettings.taken_from(settings)))
-    check_size(max(result.print_size(printing)))
+    options = {name: value for name, value in settings.items() if name not in PrintSettings.specs()}
+    result = engraving.engrave(image, mask, engraver=engraver, geometry=geometry, **options)
+    check_print_size(result, f".{file_type}", printing)
     result.save(path := download_path(f"engraved.{file_type}"), **dict(printing))
     return str(path)
 
@@ -77,12 +80,12 @@ def add_endpoints() -> None:
     def files(count: int) -> list[Any]:
         return [gr.File(visible=False) for _ in range(count)]
 
-    kinds = gr.Radio(["png", "tif", "svg"], value="png", visible=False)
+    kinds = gr.Radio(["png", "tif", "svg", "pdf"], value="png", visible=False)
     endpoints: list[tuple[Callable[..., Any], list[Any], int, dict[str, Any]]] = [
         (warp, [*files(2), gr.JSON(visible=False)], 2, LIGHT),
         (stylize, [*files(3), gr.JSON(visible=False)], 1, HEAVY),
         (segment, files(1), 1, LIGHT),
-        (engrave, [*files(2), gr.JSON(visible=False), kinds], 1, LIGHT),
+        (engrave, [*files(2), gr.JSON(visible=False), kinds, *files(1)], 1, LIGHT),
     ]
     for function, inputs, results, queue in endpoints:
         public = queue | {"api_visibility": "public", "api_name": function.__name__}

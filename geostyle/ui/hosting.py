@@ -20,11 +20,12 @@ from ..backbones.hub import download
 from ..backbones.vgg import REPOS
 from ..errors import GeostyleError, InputError
 from ..gram.schedule import plan_levels, seconds_per_cost, total_cost
+from ..intaglio.engraving import VECTOR_WRITERS, Engraving
 from ..patches import job as patch_job
 from ..pipeline.request import PaintRequest
 from ..pipeline.stylizing import Painting, paint, prepare
 from ..runtime.device import best_device
-from ..settings import HostLimits, TextureSettings, WarpSettings
+from ..settings import HostLimits, PrintSettings, TextureSettings, WarpSettings
 from ..storage.images import Size
 
 # Listeners are private and share one of two queues, so that previews never wait behind a painting.
@@ -49,6 +50,11 @@ def limits() -> HostLimits:
 def check_size(side: float) -> None:
     if side > limits().max_size:
         raise InputError(f"This host allows results of up to {limits().max_size} px. Choose a smaller size.")
+
+
+def check_print_size(engraving: Engraving, suffix: str, printing: PrintSettings) -> None:
+    if suffix not in VECTOR_WRITERS:
+        check_size(max(engraving.print_size(printing)))
 
 
 def downloads(settings: WarpSettings) -> Iterator[tuple[str, float]]:

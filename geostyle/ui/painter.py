@@ -55,11 +55,13 @@ def painter_value(upload: Upload, regions: Regions) -> dict[str, Any]:
 
 
 class Painter:
-    def __init__(self, picture: gr.State, name: str, names: tuple[str, ...]) -> None:
+    def __init__(self, picture: gr.State, name: str, names: tuple[str, ...], brush_only: bool = False) -> None:
         """Paints over the Upload in `picture`, starting with these `names`."""
         self.names = names
-        constants = {"colours": COLOURS, "most": MAX_REGIONS, "longest": MAX_NAME}
+        constants = {"colours": COLOURS, "most": MAX_REGIONS, "longest": MAX_NAME, "brushOnly": brush_only}
         self.canvas = scripted("painter", constants, elem_id=name, picture=None, answer=None)
+        if brush_only:
+            return
         with gr.Row(elem_classes="buttons"):
             automatic = gr.Button("Find portrait regions", size="sm")
             load = gr.UploadButton("Load a mask", size="sm")

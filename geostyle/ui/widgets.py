@@ -86,8 +86,8 @@ class Controls(dict[str, Any]):
             common["interactive"] = True
             if "enum" in spec:
                 self[name] = gr.Radio([(CHOICE_NAMES.get(c, c.capitalize()), c) for c in spec["enum"]], **common)
-            elif name in ("seed", "dpi", "width_mm"):
-                self[name] = gr.Number(**common)
+            elif name in ("seed", "dpi", "width_mm", "min_line_mm"):
+                self[name] = gr.Number(step=spec["step"], **common)
             elif "maximum" in spec:
                 high = min(spec["maximum"], limits().max_size) if name == "size" else spec["maximum"]
                 common["value"] = min(spec["default"], high)

@@ -201,3 +201,37 @@ def test_a_portrait_is_engraved_then_corrected(page, files):
     assert b"<path" in download(page, "SVG").read_bytes()
     page.get_by_label("Guided and classic").check()
     expect(page.locator("#proofs figcaption")).to_have_text(["Line-guided", "Classic"])
+
+
+def test_sliders_make_a_caricature_and_scale_each_feature(page, files):
+    drop(page, "photo", files / "portrait.png")
+    unfold(page, "Adjust the warp")
+    set_number(page, "Caricature", 2)
+    expect(page.locator("#warps figcaption")).to_have_text(["Original", "Caricature"])
+    assert difference(downloaded_image(page, "Download the reshaped photo"), Image.open(files / "portrait.png")) > 1
+    drop(page, "style", files / "artwork.png")
+    shown = page.locator("#warps [data-choice=tps] img")
+    before = shown.get_attribute("src")
+    set_number(page, "Head", 0)
+    expect(shown).not_to_have_attribute("src", before)
+
+
+def test_a_pet_is_engraved_retouched_and_sent_to_the_press(page, files):
+    open_tab(page, "Engrave")
+    drop(page, "portrait", files / "cat.png")
+    proof, status, middle = page.locator("#proofs img"), page.locator("#engrave-status"), (0.3, 0.45, 0.7, 0.55)
+    expect(status).to_contain_text("lines per mm")
+    first = downloaded_image(page, "Grey PNG")
+    unfold(page, "Lead the lines, lighten and darken")
+    painter, before = page.locator("#touch-painter"), proof.get_attribute("src")
+    press(painter, "darker")
+    painter.get_by_label("Brush size").fill("60")
+    drag(painter.locator("canvas"), (0.2, 0.5), (0.8, 0.5))
+    expect(proof).not_to_have_attribute("src", before)
+    assert mean_colour(downloaded_image(page, "Grey PNG"), middle)[0] < mean_colour(first, middle)[0] - 30
+    unfold(page, "Size of the download")
+    page.get_by_label("Width (mm)").fill("30")
+    page.get_by_label("Thinnest line (mm)").fill("0.1")
+    expect(status).to_contain_text("2.4 lines per mm")
+    assert download(page, "PDF").read_bytes().startswith(b"%PDF")
+    assert b'fill="none"' in download(page, "SVG for a plotter").read_bytes()

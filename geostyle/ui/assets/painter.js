@@ -1,4 +1,4 @@
-// The mask painter. Gradio provides props, trigger and watch; Python adds root, style, colours, most and longest.
+// The mask painter. Gradio provides props, trigger and watch; Python adds root, style, colours, most, longest and brushOnly.
 // The mask is one byte a pixel at the working size, so the cost of a stroke does not depend on the photo's size.
 const UNMARKED = 255, UNDO_DEPTH = 40, MOST_ZOOM = 12;
 const TOOLS = {
@@ -26,6 +26,10 @@ root.innerHTML = `<style>${style}</style>
 const find = (selector) => root.querySelector(selector);
 const stage = find(".stage"), sheet = find(".sheet"), canvas = find("canvas"), ring = find(".ring");
 const context = canvas.getContext("2d"), brush = find("[type=range]"), hint = find(".hint");
+if (brushOnly) {
+  for (const extra of root.querySelectorAll("[data-tool=add], [data-tool=remove], [data-do=grow], [type=text]")) extra.style.display = "none";
+  brush.value = 14;
+}
 const palette = Uint32Array.from(colours, ([r, g, b], n) => (n ? (255 << 24) | (b << 16) | (g << 8) | r : 0));
 
 let token, width = 0, height = 0, labels, brushed, overlay, names = [], current = 1, tool = "brush";

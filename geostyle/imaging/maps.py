@@ -1,4 +1,4 @@
-"""Small operations on (1, C, H, W) maps that the painter's stages share."""
+"""Small operations on (1, C, H, W) maps that the painter and the engraver share."""
 
 import math
 
@@ -6,8 +6,8 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from ..imaging.tensors import blur, resize
 from ..storage.images import Size
+from .tensors import blur, resize
 
 
 def scaled(values: Tensor, size: Size) -> Tensor:

@@ -1,43 +1,11 @@
-"""Turns a photo into simple shapes and drawn lines, and measures how an artwork draws.
-
-The smoothing and the lines follow Kang, Lee and Chui 2009, Flow-Based Image Abstraction.
-"""
-
-from dataclasses import dataclass
+"""Turns a photo into simple shapes and drawn lines, after Kang, Lee and Chui 2009, Flow-Based Image Abstraction."""
 
 import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from ..imaging.tensors import blur, pixel_grid, size_of
-from .maps import ramp, scaled, structure, weighted_mean, weighted_quantiles
-from .stock import Stock
-
-LINE_WIDTHS = (1.0, 1.6, 2.5)  # Sigmas, in pixels
-FAINT_LINE, BOLD_LINE = 0.05, 0.17  # How much darker than its surroundings an artwork's strongest line is
-
-
-@dataclass(frozen=True)
-class Pen:
-    width: float  # A sigma, in pixels
-    boldness: float  # 0 to 1
-    colour: Tensor  # (1, 3, 1, 1)
-
-    @classmethod
-    def of(cls, stock: Stock, zoom: float) -> "Pen":
-        brightness, usable = stock.shelf.pixels(zoom)[:, :1], 1 - stock.excluded
-        weights = scaled((stock.subject + 0.05) * usable, size_of(brightness))
-        depths = torch.cat([weighted_quantiles(_ridges(brightness, width), weights, 0.99) for width in LINE_WIDTHS])
-        width = float((6 * (depths + 1e-6).log()).softmax(0) @ torch.tensor(LINE_WIDTHS))
-        dark = stock.colours[:, :1] <= weighted_quantiles(stock.colours[:, :1], usable, 0.02)
-        colour = weighted_mean(stock.colours, dark * usable)
-        colour[:, 0] = stock.darkest
-        return cls(width, float(ramp(depths.max(), FAINT_LINE, BOLD_LINE)), colour)
-
-    def heavier(self, amount: float) -> "Pen":
-        """A pen that hardly draws stays as it is."""
-        amount *= self.boldness
-        return Pen(self.width * (1 + 0.3 * amount), min(1.0, self.boldness + 0.3 * amount), self.colour)
+from .maps import ramp, structure
+from .tensors import blur, pixel_grid, size_of
 
 
 def tangents(pixels: Tensor) -> Tensor:
@@ -76,14 +44,6 @@ def stroke_flow(pixels: Tensor) -> Tensor:
     direction = direction / (energy + 2e-5).sqrt()
     direction = blur(direction, 4) + 1.5 * blur(direction, 14)
     return direction / (direction.square().sum(1, keepdim=True).sqrt() + 0.002)
-
-
-def _ridges(brightness: Tensor, width: float) -> Tensor:
-    """The depth of dark lines, from the Hessian. Dots and steps do not count."""
-    down, across = torch.gradient(blur(brightness, width), dim=(2, 3))
-    (xy, xx), yy = torch.gradient(across, dim=(2, 3)), torch.gradient(down, dim=2)[0]
-    mean, half_gap = (xx + yy) / 2, torch.hypot((xx - yy) / 2, xy)
-    return (2 * width**2 * (mean + half_gap - (mean - half_gap).abs()) - width * torch.hypot(across, down)).clamp_min(0)
 
 
 def _bilateral(pixels: Tensor, spacing: int, tolerance: float) -> Tensor:
