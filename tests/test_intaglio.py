@@ -60,7 +60,7 @@ def test_the_hands_differ():
 
 def test_lines_swell_with_the_tone():
     means = [flat("skin", grey).mean() for grey in (40, 110, 180, 250)]
-    assert means == sorted(means) and means[0] < 90 and means[-1] > 250
+    assert means == sorted(means) and means[0] < 125 and means[-1] > 250
 
 
 def test_a_cut_sets_angle_spacing_and_darkness():

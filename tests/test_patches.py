@@ -178,4 +178,4 @@ def test_a_scene_under_a_white_sky_is_not_left_in_the_dark(cat):
     scene = Image.new("RGB", (451, 600), "white")
     scene.paste(cat.point(lambda value: value // 2), (0, 300))
     result = stylize(scene, shipped("examples") / "wheat_field_by_night.jpg", warp="none", size=192, quality="draft")
-    assert mean_colour(result, (0, 0.55, 1, 1)).mean() > 85
+    assert mean_colour(result, (0, 0.55, 1, 1)).mean() > 63

@@ -61,6 +61,10 @@ def test_a_blank_photo_gets_the_artworks_marks(plain):
     assert np.asarray(result).std() > 35 and period_of(result) == pytest.approx(6.5, rel=0.25)
 
 
+def test_a_blank_artwork_paints(portrait, plain):
+    assert np.asarray(stylize(portrait, Image.new("L", (96, 96), 255), **plain)).mean() > 150
+
+
 def test_stroke_size_scales_the_marks(plain):
     options = plain | {"size": 128, "levels": 3, "quality": "standard"}
     fine, broad = (

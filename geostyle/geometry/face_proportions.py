@@ -50,6 +50,7 @@ SMILE_WIDENING = 0.9  # Of a mouth, for each unit that its corners rise above th
 NECK_SPAN = 0.8  # The part below the chin that a longer neck stretches
 ASPECT_GAIN = 1.22  # Landmarks lean toward an average face, and the map's smoothing loses a little more.
 EYE_GAIN = 1.3  # An eye's corners lie on the slope of its bulge, and grow less than its middle.
+CHIN_MARGIN = 0.25
 BEHIND_GLASSES = 0.35  # The share of the eyes' growth that frames can take without bending
 CARICATURE_GAIN = 1.6
 AVERAGE_COLLAR = torch.tensor([0.0, 2.3])
@@ -130,11 +131,12 @@ def face_proportions(face: Landmarks, size: Size, change: Changes, has_glasses: 
         Bulge(at("nostril"), (0.4, 0.26), (change["nose_width"] + unsquashed / 2, 0.0)),
         Bulge(at("mouth"), (0.62, 0.33), (mouth + unsquashed, mouth - unsquashed)),
     ]
-    # Photos leave little room above the head, so a longer one grows downward. A shorter one sinks to its shoulders.
-    still, core = (
-        -1.4 if sum(np.diff(stations) * np.add(lengths, change["aspect"] / 2)) > 0 else stations[-1],
-        Bulge((0.0, 0.45), (0.72, 0.8), (0.0, 0.0)),
-    )
+    # Photos leave little room above the head, so a longer one grows downward, as far as its chin stays in the picture.
+    # A shorter one sinks to its shoulders.
+    growth = float(np.diff(stations) @ np.expm1(np.add(lengths, change["aspect"] / 2)))
+    room = float((1 - middle(face.points, "chin")[1]) / subject.axes[1].norm()) - CHIN_MARGIN
+    still = float(np.interp(room / growth, [0, 1], [chin, -1.4])) if growth > 0 else stations[-1]
+    core = Bulge((0.0, 0.45), (0.72, 0.8), (0.0, 0.0))
     rows = (-0.6, 0.3, 1.35, chin + 0.4, chin + 1.6)
     return Proportions(subject, change["aspect"], stations, lengths, rows, widths, still, (1.7, 2.7), core, bulges)
 

@@ -75,6 +75,11 @@ class Face:
         return min(1.3, max(0.4, self._centre_and_radius[1] / TUNED_RADIUS))
 
     @property
+    def line_scale(self) -> float:
+        """A small face would be lost under the lines that suit a large one."""
+        return min(self.scale, self.scale**0.5)
+
+    @property
     def centre(self) -> Tensor:
         return self._centre_and_radius[0] * 2 / torch.tensor(self.regions.size) - 1
 

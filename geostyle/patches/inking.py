@@ -31,7 +31,7 @@ def ink_lines(
     guide: Tensor, simple: Tensor, tangent: Tensor, pen: Pen, palette: Palette, face: Face | None, opacity: float
 ) -> tuple[Tensor, Tensor]:
     """The guide with the lines of the simplified photo drawn on it; and those lines."""
-    width, subject = pen.width * face.scale**0.5 if face else pen.width**0.5, blur(palette.subject, 1)
+    width, subject = pen.width * face.line_scale if face else pen.width**0.5, blur(palette.subject, 1)
     ink = draw_lines(simple[:, :1], tangent, width, 0.016 * width**0.5, (0.085 - 0.035 * pen.boldness) * width**0.5)
     ink = ink * (0.35 + 0.3 * (1 - palette.free) + 0.35 * subject)
     if face:
@@ -40,7 +40,8 @@ def ink_lines(
         ink = ink * (1 - 0.7 * blur(face.mask("eye"), 0.8))  # Or a smiling eye would fill in.
     scene = face.behind if face else torch.ones_like(ink)
     in_scene = INKS.scene * pen.boldness * ramp(blur(ink, 8), *INKS.crowded)
-    strength = torch.lerp(torch.tensor(max(INKS.least, pen.boldness)), in_scene, scene)
+    on_sitter = max(INKS.least, pen.boldness) * (min(1, 0.3 + face.scale) if face else 1)
+    strength = torch.lerp(torch.tensor(on_sitter), in_scene, scene)
     inked = torch.lerp(guide, pen.colour, ink * opacity * strength)
     inked += scene * blur(guide - inked, 8)  # Many lines must not make a scene darker.
     if face:
@@ -56,7 +57,7 @@ def ink_accents(guide: Tensor, content: Tensor, tangent: Tensor, pen: Pen, face:
 
 def _contours(content: Tensor, face: Face, pen: Pen) -> Tensor:
     """The lines that an artist draws and a photo lacks: round the figure, the face and the eyes, and down the nose."""
-    width, nose = pen.width * face.scale**0.5, face.mask("nose")
+    width, nose = pen.width * face.line_scale, face.mask("nose")
     edges = torch.maximum(outline(face.mask("background"), width), outline(face.skin, width))
     across = face.offsets[..., 0] - weighted_mean(face.offsets[None, None, ..., 0], nose)
     toward_light = 1 if weighted_mean(across * content[:, :1], nose) > 0 else -1
@@ -74,7 +75,7 @@ def _accents(content: Tensor, tangent: Tensor, face: Face) -> Tensor:
     """Thin, dark touches on lashes, pupils, nostrils, glasses and the line of the mouth. Teeth get none."""
     brightness, mouth = content[:, :1], spread(face.mask("lips"), 2 * face.scale)
     depth, near = (
-        draw_lines(brightness, tangent, max(0.7, face.scale), 0, 1),
+        draw_lines(brightness, tangent, max(0.55, face.scale), 0, 1),
         spread(face.mask(*FEATURES), 3 * face.scale),
     )
     # Against the face's own deepest lines, so that a fair or flatly lit one is drawn as clearly as any.

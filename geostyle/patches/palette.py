@@ -126,7 +126,7 @@ def _costs(anchors: Anchors, stock: Stock, grid: Size, supply: Tensor) -> tuple[
         return cost + t.busy * misplaced, intruding + 0.5 * misplaced
     if clues.has_sitter:  # After a scene, whose calm places have strokes, and whose busy ones have stars and windows
         direction, energy = structure(stock.shelf.pixels(2)[:, :1], 0.6, 5)
-        order = as_rows(scaled(torch.hypot(*direction.split(1, 1)) / (energy + 1e-5), grid)).T
+        order = as_rows(scaled(torch.hypot(*direction.split(1, 1)) / (energy + 1e-5), grid)).T + 1e-3
         jumbled = ramp(order / weighted_quantiles(order, supply, 0.8), 0.9, 0.5)
         return cost + t.busy * (subject * busy + anchors.parts[:, 1:2] * jumbled), intruding
     return cost + subject * (t.busy * plain * objects - t.figure * figure), intruding

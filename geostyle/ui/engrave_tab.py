@@ -74,9 +74,10 @@ class EngraveTab:
                 self.proofs = scripted("loupe", elem_id="proofs")
                 with gr.Row(elem_classes="buttons"):
                     self.savers = {name: Saver(name) for name in FILES}
-                with gr.Accordion("Size of the download", open=False), gr.Row():
+                with gr.Accordion("Size of the download", open=False):
                     self.controls.add(EngraveSettings, "size")
-                    self.controls.add(PrintSettings, "width_mm", "dpi", "min_line_mm")
+                    with gr.Row():
+                        self.controls.add(PrintSettings, "width_mm", "dpi", "min_line_mm")
                 with gr.Accordion("Correct the regions", open=False):
                     self.painter = Painter(self.slot.state, "portrait-painter", PORTRAIT_NAMES)
                 with gr.Accordion("Lead the lines, lighten and darken", open=False):
@@ -121,8 +122,12 @@ class EngraveTab:
             saver.on_click(partial(self._save, *FILES[name]), inputs)
 
     def _open(self, upload: Upload) -> Iterator[tuple[Any, ...]]:
-        yield gr.skip(), self.touches.opened(upload), status_line("Finding the regions…")
-        yield self.painter.opened(upload, portrait_regions(upload)), gr.skip(), status_line("Engraving…")
+        yield gr.skip(), gr.skip(), status_line("Finding the regions…")
+        yield (
+            self.painter.opened(upload, portrait_regions(upload)),
+            self.touches.opened(upload),
+            status_line("Engraving…"),
+        )
 
     def _edit(self, values: Values) -> Cuts:
         """Only what the visitor changed is kept for a region. The rest follows the settings for every region."""

@@ -44,11 +44,12 @@ class WarpPanel:
         self.pictures, self.controls, self.correction = pictures, controls, gr.State(None)
         self.strip = clickable(value=WELCOME, elem_id="warps")
         with gr.Accordion("Adjust the warp", open=False):
+            with gr.Row():
+                controls.add(WarpSettings, "strength", "caricature")
+            with gr.Row():
+                controls.add(WarpSettings, "head", "eyes", "nose", "mouth", min_width=260, info=None)
             controls.add_framing()
-            with gr.Row():
-                controls.add(WarpSettings, "warp", "strength", "caricature")
-            with gr.Row():
-                controls.add(WarpSettings, "head", "eyes", "nose", "mouth", min_width=130)
+            controls.add(WarpSettings, "warp")
             with gr.Row():
                 self.grid = gr.Checkbox(label="Show a grid", info="See how the photo bends.")
                 self.overlay = gr.Checkbox(label="Overlay on the artwork", info="See how the two line up.")
