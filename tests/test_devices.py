@@ -7,9 +7,12 @@ import torch
 from torch.overrides import TorchFunctionMode
 
 from geostyle import stylize
-from geostyle.backbones import normalise
+from geostyle.backbones import normalise, tokens
+from geostyle.backbones.dino import load_dino
 from geostyle.backbones.trunk import load_trunk
+from geostyle.imaging.tensors import to_tensor
 from geostyle.patches import finishing, render
+from geostyle.runtime import device
 from geostyle.runtime.device import CPU
 
 GPU = torch.device("meta")
@@ -60,3 +63,14 @@ def test_the_patch_painter_keeps_its_tensors_on_one_device(portrait, artwork, op
     with StandIn() as stand_in:
         assert stylize(portrait, artwork, start=on_cpu if carry_on else None, **options).size == on_cpu.size
     assert stand_in.operations > 1000
+
+
+@pytest.mark.parametrize("zero_gpu", [False, True])
+def test_dino_runs_on_the_gpu_unless_that_is_only_lent_for_a_painting(cat, zero_gpu, monkeypatch):
+    monkeypatch.setenv("SPACES_ZERO_GPU", str(zero_gpu))
+    monkeypatch.setattr(device, "best_device", lambda: GPU)
+    monkeypatch.setattr(tokens, "load_dino", lambda where: load_dino.__wrapped__(where, torch.float32))
+    monkeypatch.setattr(normalise, "_statistics", normalise._statistics.__wrapped__)
+    with StandIn() as stand_in:
+        described = tokens.describe.__wrapped__(to_tensor(cat, (56, 42)))
+    assert (stand_in.operations > 100) != zero_gpu and not on_gpu(described.features)

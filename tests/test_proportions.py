@@ -1,5 +1,7 @@
 """The default reshaping: proportions but not pose, for every face, with the rest of the picture still."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 import torch
@@ -171,9 +173,11 @@ def test_a_turn_is_told_from_a_narrow_face(turn, height):
     seen = torch.stack([AVERAGE_FACE[:, 0] * np.cos(turn) + depth * np.sin(turn), AVERAGE_FACE[:, 1]], 1)
     assert head_turn(seen) == pytest.approx(turn, abs=0.03)
     stretched = Warp.sampled(lambda points: points / torch.tensor([1, height]), SQUARE, SQUARE)
-    changes = changes_under(stretched, AVERAGE)
+    changes = changes_under(stretched, AVERAGE, AVERAGE)
     assert changes.pop("aspect") == pytest.approx(np.log(height), abs=0.01)
     assert max(map(abs, changes.values())) < 0.01
+    alike = replace(AVERAGE, points=AVERAGE.points * torch.tensor([1, height]))
+    assert changes_under(stretched, AVERAGE, alike)["aspect"] == pytest.approx(0, abs=0.01)
 
 
 @given(st.integers(0, 10**6))

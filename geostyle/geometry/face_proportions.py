@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from statistics import median
 
 import numpy as np
 import torch
@@ -66,18 +67,23 @@ def head_turn(points: Tensor) -> float:
     return max(-LARGEST_TURN, min(LARGEST_TURN, math.atan2(-(left + right), DEPTH * abs(right - left))))
 
 
-def changes_under(warp: Warp, face: Landmarks) -> Changes:
-    """How the warp changes each trait, less what is ordinary."""
-    before = torch.cat([face.points, face.collar[None]])
-    after = warp.unmap(before) * true_scale(warp.frame_size)
-    after = after[[*MIRRORED, -1]] if warp.mirrored else after
-    changes = _differences(_traits(after), _traits(before * true_scale(warp.content_size)))
+def changes_under(warp: Warp, matched: Landmarks, face: Landmarks) -> Changes:
+    """How the warp changes each trait of the matched face, less what is ordinary.
+
+    Another `face` in the photo takes no more of that than it lacks: one that is long already is not made longer.
+    """
+    after = warp.unmap(_with_collar(matched)) * true_scale(warp.frame_size)
+    wanted = _traits(after[[*MIRRORED, -1]] if warp.mirrored else after)
+    full, lacking = (
+        _differences(wanted, _traits(_with_collar(f) * true_scale(warp.content_size))) for f in (matched, face)
+    )
+    changes = {name: median([0, full[name], lacking[name]]) for name in TRAITS}
     return {name: value * (1 - math.exp(-((value / TRAITS[name].ordinary) ** 2))) for name, value in changes.items()}
 
 
 def peculiarities(face: Landmarks, size: Size) -> Changes:
     """How the face differs from an average one. A neck's length is its collar's doing."""
-    own = _traits(torch.cat([face.points, face.collar[None]]) * true_scale(size))
+    own = _traits(_with_collar(face) * true_scale(size))
     return _differences(own, _traits(torch.cat([AVERAGE_FACE, AVERAGE_COLLAR[None]]))) | {"neck": 0.0}
 
 
@@ -91,14 +97,12 @@ def weighed(borrowed: Changes, own: Changes, settings: WarpSettings, less: float
     borrowed = {name: bearable(borrowed.get(name, 0), trait) for name, trait in TRAITS.items()}
     spent = math.hypot(*(value * TRAITS[name].telling for name, value in borrowed.items() if name != "aspect")) + 1e-9
     share = within(spent, math.sqrt(max(LEAST_LEFT**2, LIKENESS_BUDGET**2 - borrowed["aspect"] ** 2))) / spent
-    return {
-        name: borrowed[name]
-        * (1 if name in ("aspect", "neck") else share)
-        * settings.strength
-        * (getattr(settings, trait.control) - less)
-        + bearable(CARICATURE_GAIN * own[name], trait) * settings.caricature * getattr(settings, trait.control)
-        for name, trait in TRAITS.items()
-    }
+    changes = {}
+    for name, trait in TRAITS.items():
+        control, taken = getattr(settings, trait.control), borrowed[name] * (1 if name in ("aspect", "neck") else share)
+        exaggerated = bearable(CARICATURE_GAIN * own[name], trait)
+        changes[name] = settings.strength * (control - less) * taken + settings.caricature * control * exaggerated
+    return changes
 
 
 def face_proportions(face: Landmarks, size: Size, change: Changes, has_glasses: bool) -> Proportions:
@@ -139,6 +143,10 @@ def face_proportions(face: Landmarks, size: Size, change: Changes, has_glasses: 
     core = Bulge((0.0, 0.45), (0.72, 0.8), (0.0, 0.0))
     rows = (-0.6, 0.3, 1.35, chin + 0.4, chin + 1.6)
     return Proportions(subject, change["aspect"], stations, lengths, rows, widths, still, (1.7, 2.7), core, bulges)
+
+
+def _with_collar(face: Landmarks) -> Tensor:
+    return torch.cat([face.points, face.collar[None]])
 
 
 def _differences(traits: Changes, others: Changes) -> Changes:

@@ -75,9 +75,8 @@ class Guide:
         for label, (weave, cut, period) in enumerate(zip(self._weaves, self.cuts, self.periods, strict=True)):
             if not cut.blank:
                 spiral = weave.spiral and not cut.angle
-                groups[
-                    Pattern(weave.angle, cut.angle, period, weave.crossing, weave.follow, weave.flat, spiral)
-                ].append(label)
+                pattern = Pattern(weave.angle, cut.angle, period, weave.crossing, weave.follow, weave.flat, spiral)
+                groups[pattern].append(label)
         strokes = None if self.strokes is None else resize(self.strokes, self.sitter.size, "bilinear")
         for pattern, labels in groups.items():
             if drawn := draw_waves(self.sitter, tuple(labels), pattern, strokes):
@@ -104,10 +103,8 @@ class Guide:
         framed = presence(sitter, torch.ones_like(marks), self.settings) * ramp(blur(self._inked, 3.5), 0.3, 0.4)
         marks = marks.clamp(max=1) - 1.6 * (1 - framed)
         marks = torch.maximum(marks, border(sitter, self.settings)) if self.settings.border else marks
-        marks, clearings = resize(torch.cat([marks, clearings], 1).clamp(-2, 1), size_of(sitter.fine_labels)).split(
-            1, 1
-        )
-        return marks, clearings
+        fine = resize(torch.cat([marks, clearings], 1).clamp(-2, 1), size_of(sitter.fine_labels))
+        return fine[:, :1], fine[:, 1:]
 
     @cached_property
     def _weaves(self) -> list[Weave]:

@@ -25,7 +25,7 @@ class Skin:
     complexion: float = 0.72  # Darkness for each unit of brightness below the usual
     # From a shadow to a highlight: deviations of the skin's brightness, and the darkness that is added there.
     deviations: tuple[float, ...] = (-4.5, -1.9, -0.8, 0.0, 1.3, 3.0)
-    shades: tuple[float, ...] = (0.55, 0.385, 0.13, -0.02, -0.25, -0.38)
+    shades: tuple[float, ...] = (0.57, 0.405, 0.135, -0.02, -0.262, -0.39)
     least_deviation: float = 0.045  # A face that is lit more flatly than this would only be made blotchy.
     rounding: float = 0.02  # Brightness taken from the sides of a face, as a lamp beside the camera would
     brows: float = 0.1

@@ -46,7 +46,7 @@ WEAVES = {name: replace(_OWN[name], taught_by=name) for name in PORTRAIT_NAMES} 
 
 @dataclass(frozen=True)
 class Hand:
-    """Factors on a weave. A user's own hand has none, and differs only by what its network learned."""
+    """Factors on a weave. A hand of any other name has none, and differs only by what its network learned."""
 
     spacing: float = 1.0
     crossing_from: float = 1.0

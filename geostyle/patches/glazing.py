@@ -23,6 +23,7 @@ class Complexion:
 
     usual_skin: float = 0.62  # The brightness that the artwork's skin is taken to stand for
     skin_tone: float = 0.78
+    steepest: float = 2.4  # The largest gamma
     hair_tone: float = 0.5
     clothes_tone: float = 0.35
     skin_hue: float = 0.3
@@ -66,9 +67,12 @@ def sitter_colouring(
     parts = [(hair, tones(hair.square(), c.hair_tone)), (clothes, tones(clothes.square(), c.clothes_tone))]
     parts += zip((sitter.skin for sitter in sitters), skins, strict=True)
     log_gamma = torch.stack([mask * (wanted.log() / painted.log()).log() for mask, (painted, wanted) in parts]).sum(0)
-    toned = brightness ** log_gamma.exp()
+    inner, gamma = blur(face.mask("eye", "lips"), 0.8), log_gamma.exp()
+    # A steep curve would blacken every shadow, so the rest of a large darkening is an even one.
+    even = torch.stack([mask * painted.log() for mask, (painted, _) in parts]).sum(0).exp()
+    toned = brightness ** gamma.clamp(max=c.steepest) * even ** ((gamma - c.steepest).relu() * (1 - 0.7 * inner))
     hues = guide[:, 1:] * (toned / brightness).clamp(0.3, 1.3).sqrt()
-    missing, inner = blur(content[:, 1:] - hues, 0.8), blur(face.mask("eye", "lips"), 0.8)
+    missing = blur(content[:, 1:] - hues, 0.8)
     tint = hair * c.hair_hue * missing
     for sitter, (painted, wanted) in zip(sitters, skins, strict=True):
         share = (c.skin_hue if like_skin else c.foreign_skin_hue) + c.dark_skin_hue * (painted - wanted).clamp(0, 0.25)

@@ -13,8 +13,8 @@ class Manner:
     cover: float = 1.0  # The share of the result that is paint; the rest is the photo.
     faithfulness: float = 1.0  # A hold of h becomes 1 - (1 - h) ** faithfulness.
     stroke_size: float = 1.0  # Of the artwork, against one that has the picture's area
-    roughness: float = 1.15  # Of marks, against the artwork's own in the matching place
-    impasto: float = 0.2  # Added to the contrast of single strokes, which blending takes down
+    roughness: float = 1.25  # Of marks, against the artwork's own in the matching place
+    impasto: float = 0.3  # Added to the contrast of single strokes, which blending takes down
     coherence: float = 4.0  # The cost of a seam on every side, in units of the marks' variance
     pattern_size: float = 6.0  # A sigma in pixels. Broader changes of colour come from the underpainting.
     ink: float = 0.8  # The opacity of a bold artwork's lines

@@ -17,13 +17,12 @@ from ..intaglio.network import Engraver, load_engraver
 from ..intaglio.sitter import SIDE, study
 from ..intaglio.weaves import MATERIALS
 from ..runtime.device import best_device, memory_guard
-from ..segmentation.beards import with_beard_as_hair
 from ..settings import Cut
 from ..storage.files import FilePath, shipped
 from ..storage.images import Picture
 from .request import EngraveRequest
 from .reshaping import apply_shape
-from .segmenting import portrait_regions
+from .segmenting import sitter_regions
 from .source import Source
 
 SHIPPED_ENGRAVERS = ("guided", "classic")
@@ -50,7 +49,7 @@ def render_engraving(request: EngraveRequest) -> Engraving:
     settings, notes = request.settings, list[str]()
     network = request.engraver if isinstance(request.engraver, Engraver) else open_engraver(request.engraver)
     light_ink = is_light_on_dark(settings)
-    if (mask := request.regions or portrait_regions(request.content)) is None:
+    if (mask := request.regions or sitter_regions(request.content)) is None:
         mask, notes = Regions(np.zeros(request.content.image.size[::-1], np.uint8)), [ONE_REGION]
     mask.check_has(request.cuts)
     reshaped = apply_shape(request.model_copy(update={"regions": mask}), largest=(4 if settings.close_up else 2) * SIDE)
@@ -62,24 +61,15 @@ def render_engraving(request: EngraveRequest) -> Engraving:
     if settings.close_up and (box := _head_and_shoulders(mask)):
         content, touches = _cropped(content, box), [touch and _cropped(touch, box) for touch in touches]
         mask, size = Regions(np.array(_cropped(mask.image, box)), mask.names), content.size
-    mask = with_beard_as_hair(content, mask)
-    cuts, has_ground = (
-        {mask.names[0]: Cut(blank=on_bare_paper(mask, settings.ground))} | request.cuts,
-        settings.ground != "none",
-    )
-    listed = [cuts.get(name, Cut()) for name in mask.names]
-    listed = [cut.changed(hand=cut.hand or settings.hand or network.hands[0]) for cut in listed]
-    roles = [_role(name, cut) for name, cut in zip(mask.names, listed, strict=True)]
-    if listed[0].material == "auto":
-        roles[0] = "background" if listed[0].blank or (has_ground and mask.labels.any()) else "scene"
-    if has_ground and roles[0] != "background":
+    listed, roles = _cuts_and_roles(request, mask, network.hands[0])
+    if settings.ground != "none" and roles[0] != "background":
         notes.append(NO_GROUND)
     strokes, retouch = (None if touch is None else 1 - to_tensor(touch) for touch in touches)
     strokes = None if strokes is None else (strokes > 0.4).float()
 
     def cut(fineness: float, thinnest: float) -> Engraving:
         with memory_guard():
-            sitter = study(content, mask, tuple(roles), fineness)
+            sitter = study(content, mask, roles, fineness)
             guide = Guide(sitter, listed, settings, light_ink, strokes, None if retouch is None else 2 * retouch - 1)
             plate = cut_plate(guide, network, thinnest)
         if not plate.isfinite().all():
@@ -98,6 +88,17 @@ def on_bare_paper(mask: Regions, ground: str) -> bool:
     return bool((mask.labels > 0).mean() > SMALLEST_SUBJECT)
 
 
+def _cuts_and_roles(request: EngraveRequest, mask: Regions, usual_hand: str) -> tuple[list[Cut], tuple[str, ...]]:
+    """For each label. A background that is neither blank nor a ground is the scene that the photo shows."""
+    settings = request.settings
+    named = {mask.names[0]: Cut(blank=on_bare_paper(mask, settings.ground))} | request.cuts
+    cuts = [named.get(name, Cut()) for name in mask.names]
+    roles = [_role(name, cut) for name, cut in zip(mask.names, cuts, strict=True)]
+    if cuts[0].material == "auto":
+        roles[0] = "background" if cuts[0].blank or (settings.ground != "none" and mask.labels.any()) else "scene"
+    return [cut.changed(hand=cut.hand or settings.hand or usual_hand) for cut in cuts], tuple(roles)
+
+
 def _role(name: str, cut: Cut) -> str:
     """Regions with names of their own are like cloth."""
     return MATERIALS.get(cut.material) or (name if name in PORTRAIT_NAMES else MATERIALS.get(name.lower(), "body"))
@@ -108,9 +109,8 @@ def _head_and_shoulders(mask: Regions) -> list[float] | None:
     if (face := mask.face(together=True)) is None:
         return None
     x, y, height = face
-    return np.clip(
-        np.divide([x - height, y - 1.15 * height, x + height, y + 1.3 * height], mask.size * 2), 0, 1
-    ).tolist()
+    corners = x - height, y - 1.15 * height, x + height, y + 1.3 * height
+    return np.divide(corners, mask.size * 2).clip(0, 1).tolist()
 
 
 def _cropped(image: Image.Image, box: list[float]) -> Image.Image:

@@ -37,14 +37,11 @@ def with_faces_changed(content: Source, found: Warp | None, settings: WarpSettin
     faces, regions, size = faces_in(content), portrait_regions(content), content.size
     if not (faces and regions):
         return None
-    matched = found and matched_face(content, found)
-    borrowed = changes_under(found, matched) if found and matched else {}
-    changes = [
-        face_proportions(
-            face, size, weighed(borrowed, peculiarities(face, size), settings, less), _has_glasses(face, regions)
-        )
-        for face in faces
-    ]
+    matched, changes = found and matched_face(content, found), []
+    for face in faces:
+        borrowed = changes_under(found, matched, face) if found and matched else {}
+        change = weighed(borrowed, peculiarities(face, size), settings, less)
+        changes.append(face_proportions(face, size, change, _has_glasses(face, regions)))
     people = _people(content)
     stage = Stage(to_tensor(content.image, STAGE_SIZE), people, torch.zeros_like(people))
     return reproportion(found or Warp.covering(size, size), changes, stage)
@@ -56,9 +53,8 @@ def with_thing_changed(content: Source, found: Warp, strength: float) -> Warp:
     subject, matched = around(handles, found.content_size), torch.cdist(handles, tokens.points).argmin(1)
     likeness = (tokens.descriptors @ tokens.descriptors[matched].T).topk(2).values.mean(1)
     salient, alike = (resize(tokens.as_map(each), STAGE_SIZE, "bilinear") for each in (tokens.subject, likeness))
-    pieces = ndimage.label(ndimage.binary_opening(((salient > THING_FROM) & (alike > ALIKE_FROM))[0, 0], iterations=3))[
-        0
-    ]
+    likely = ((salient > THING_FROM) & (alike > ALIKE_FROM))[0, 0].numpy()
+    pieces = ndimage.label(ndimage.binary_opening(likely, iterations=3))[0]
     chosen = sample(torch.from_numpy(pieces).float()[None, None], handles[None], "nearest").numpy()
     own = torch.from_numpy(ndimage.binary_fill_holes(np.isin(pieces, chosen[chosen > 0]))) * (1 - _people(content))
     bystanders = torch.maximum(_people(content), ((salient > 2 * THING_FROM) & (alike < 0.7 * ALIKE_FROM)).float())

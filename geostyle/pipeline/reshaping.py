@@ -1,5 +1,6 @@
 """The first stage: the one place that decides which warp applies."""
 
+import math
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -7,6 +8,7 @@ import torch
 from PIL import Image
 from torch import Tensor
 
+from ..errors import InputError
 from ..geometry.alignment import RELATED
 from ..geometry.resample import coverage
 from ..geometry.warp import Warp
@@ -14,7 +16,7 @@ from ..imaging.regions import Regions
 from ..imaging.tensors import pixel_grid
 from ..runtime.device import memory_guard
 from ..settings import AlignSettings
-from ..storage.images import Picture, fit_size, resized, same_shape
+from ..storage.images import MAX_PIXELS, Picture, fit_size, resized, same_shape
 from .aligning import align_sources
 from .proportioning import matched_face, with_faces_changed, with_thing_changed
 from .request import Request
@@ -50,6 +52,8 @@ def reshape(content: Picture, geometry: Picture | None = None, *, size: int | No
     size: the result's long side; its frame's own by default.
     Also any field of WarpSettings, such as strength, eyes and caricature; `warp` may be a Warp.
     """
+    if size is not None and not 1 <= size <= math.isqrt(MAX_PIXELS):
+        raise InputError(f"size must be from 1 to {math.isqrt(MAX_PIXELS)}, not {size}.")
     return apply_shape(Request.build(content=content, geometry=geometry, **options), size)
 
 

@@ -11,6 +11,7 @@ from ..errors import NoFaceError
 from ..imaging.landmarks import Landmarks
 from ..imaging.regions import Regions
 from ..runtime.device import memory_guard
+from ..segmentation.beards import with_beard_as_hair
 from ..segmentation.parser import Parsed, parse_portrait
 from ..segmentation.parser_network import Parser, load_parser
 from ..storage.files import FilePath, shipped
@@ -24,10 +25,15 @@ def segment(image: Picture | Source, *, weights: FilePath | None = None) -> Regi
     `weights` is a file from `geostyle train parser`, to use in place of the shipped one.
     """
     source = Source.open(image)
-    if (found := portrait_regions(source, weights)) is None:
+    if (found := sitter_regions(source, weights)) is None:
         raise NoFaceError("No face was found in this picture. Paint its regions, or give a mask.")
     with memory_guard():
         return Regions(np.array(found.image.resize(source.size, Image.Resampling.NEAREST)))
+
+
+def sitter_regions(source: Source, weights: FilePath | None = None) -> Regions | None:
+    """The parser's, with a beard as hair."""
+    return with_beard_as_hair(source.image, found) if (found := portrait_regions(source, weights)) else None
 
 
 def portrait_regions(source: Source, weights: FilePath | None = None) -> Regions | None:

@@ -15,12 +15,11 @@ from ..imaging.tensors import blur, pixel_grid, size_of
 from ..patches.face import Face
 from ..patches.stock import Artwork, Stock
 from ..patches.underpainting import Likeness
-from ..segmentation.beards import with_beard_as_hair
 from ..segmentation.portrait_parts import BACKDROP, FEATURES, SKIN, find_beard, find_parts
 from ..storage.images import Size, fit_size
 from .request import PaintRequest
 from .reshaping import Reshaped
-from .segmenting import faces_in, portrait_regions
+from .segmenting import faces_in, portrait_regions, sitter_regions
 
 # The landmarks by which one face's planes are laid on another
 CORNERS = indices(
@@ -31,11 +30,9 @@ MAP_SIDE = 128
 
 def find_sitters(request: PaintRequest, reshaped: Reshaped, size: Size) -> tuple[Likeness, list[Tensor]] | None:
     """In the result's frame; with the landmarks of each sitter, if they have any."""
-    if (portrait := portrait_regions(request.content)) is None:
+    if (portrait := sitter_regions(request.content)) is None:
         return None
-    labels = reshaped.warp.apply_labels(
-        torch.from_numpy(with_beard_as_hair(request.content.image, portrait).labels), size
-    )
+    labels = reshaped.warp.apply_labels(torch.from_numpy(portrait.labels), size)
     face = Face(Regions((labels * (scaled(reshaped.coverage, size)[0, 0] > 0.3)).numpy()))
     if not face.has_features:
         return None

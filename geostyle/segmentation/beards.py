@@ -12,7 +12,8 @@ from ..storage.images import fit_size
 
 FACE_HEIGHT = 260  # Pixels, at which bristles are measured
 BRISTLY, LEAST_GRAIN = 2.7, 0.026  # Against the cheeks' grain; and as a share of the brightness
-LEAST_MOUSTACHE, THINNER = 0.4, 0.8  # Of the upper lip; and of that grain, at a beard's edges
+LEAST_MOUSTACHE = 0.4  # Of the upper lip
+THINNER, THICKER = 0.8, 1.3  # Of that grain: at a beard's edges, and over the whole of it
 UNLIKE_SKIN = (0.82, 0.38)  # Its redness, or else its brightness, against the cheeks'. Stubble has the skin's.
 SMALLEST = 0.012  # Of the face's height, squared. A crease or a stud is smaller.
 
@@ -40,6 +41,7 @@ def with_beard_as_hair(image: Image.Image, mask: Regions) -> Regions:
     redness, bare = (red - green) / (red + green + 0.2), (skin & (below < 0.1)).numpy()
     numbers = np.arange(pieces.max() + 1)
     large = ndimage.sum_labels((bristles > 1).numpy(), pieces, numbers) > SMALLEST * height**2
+    large &= ndimage.mean(bristles.numpy(), pieces, numbers) > THICKER
     greyer = ndimage.mean(redness, pieces, numbers) < UNLIKE_SKIN[0] * redness[bare].mean()
     darker = ndimage.mean(green, pieces, numbers) < UNLIKE_SKIN[1] * green[bare].mean()
     bristly = (large & (greyer | darker) & (numbers > 0))[pieces]

@@ -14,7 +14,7 @@ from ..imaging.regions import PORTRAIT_NAMES, Regions
 from ..intaglio.engraving import TRANSPARENT, Engraving
 from ..intaglio.network import Engraver
 from ..pipeline.engraving import engrave, on_bare_paper, open_engraver
-from ..pipeline.segmenting import portrait_regions
+from ..pipeline.segmenting import sitter_regions
 from ..runtime.device import CPU
 from ..settings import Cut, EngraveRequestSettings, EngraveSettings, PrintSettings, WarpSettings
 from ..storage.images import fit_size
@@ -124,7 +124,7 @@ class EngraveTab:
     def _open(self, upload: Upload) -> Iterator[tuple[Any, ...]]:
         yield gr.skip(), gr.skip(), status_line("Finding the regions…")
         yield (
-            self.painter.opened(upload, portrait_regions(upload)),
+            self.painter.opened(upload, sitter_regions(upload)),
             self.touches.opened(upload),
             status_line("Engraving…"),
         )
