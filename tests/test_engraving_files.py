@@ -83,7 +83,7 @@ def test_no_line_or_gap_is_too_fine_and_the_tone_holds(engraving, tmp_path):
     for least in (0, 0.1):
         engraving.save(tmp_path / "a.tif", min_line_mm=least, **printing)
         inks.append(~np.array(Image.open(tmp_path / "a.tif")))
-    assert share_finer(inks[0], 8) > 0.1 and max(share_finer(inks[1], 8), share_finer(~inks[1], 8)) < 0.02
+    assert share_finer(inks[0], 8) > 0.1 and max(share_finer(inks[1], 8), share_finer(~inks[1], 8)) < 0.002
     before, after = (ndimage.gaussian_filter(ink[::3, ::3].astype(float), 14) for ink in inks)
     assert np.abs(before - after).mean() < 0.035
     assert engraving.lines_per_mm(**printing) > 3 > engraving.lines_per_mm(min_line_mm=0.1, **printing) > 2

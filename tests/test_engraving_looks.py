@@ -54,10 +54,11 @@ def test_dark_skin_is_cut_darker(engraving, portrait, portrait_regions):
     assert (inks[1] - inks[0]) / (brightness[0] - brightness[1]) > 0.5
 
 
-def test_eyes_are_drawn_and_not_hatched(engraving):
-    inked, eye = ink(engraving) > 0.5, on(engraving, "eye")
-    solid, bare = (ndimage.binary_erosion(mask, iterations=2)[eye].mean() for mask in (inked, ~inked))
-    assert solid > 0.02 and bare > 0.02
+def test_eyes_are_drawn_and_not_hatched(engraving, portrait, portrait_regions):
+    as_skin = engrave(portrait, Regions(np.where(portrait_regions.labels == 4, 2, portrait_regions.labels)))
+    eye = on(engraving, "eye")
+    whites = [ndimage.binary_erosion(ink(each) < 0.5, iterations=2)[eye].mean() for each in (engraving, as_skin)]
+    assert whites[0] > 1.5 * whites[1] + 0.01
 
 
 def test_the_hands_can_be_told_apart_by_their_lines():
