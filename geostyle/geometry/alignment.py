@@ -20,6 +20,8 @@ from .warp import NODES, Alignment, Warp
 
 UNRELATED, RELATED, CONFIDENT = 0.1, 0.35, 0.65
 HANDLES = 16
+NO_MATCH = "The pictures share no subject, so the photo keeps its shape."
+LOOSE_MATCH = "The subjects match only loosely, so the warp is gentler than usual."
 Faces = tuple[Landmarks, Landmarks]
 
 
@@ -47,10 +49,7 @@ def _restrained(affine: Warp, tps: Warp, confidence: float) -> Alignment:
     """The more doubtful the match, the milder the warp, until the photo is only centred in the frame."""
     bend = float(np.interp(confidence, [UNRELATED, CONFIDENT], [0, 1]))
     move = float(np.interp(confidence, [UNRELATED, RELATED], [0, 1]))
-    notes = {
-        0.0: ("The pictures share no subject, so the photo keeps its shape.",),
-        1.0: (),
-    }.get(bend, ("The subjects match only loosely, so the warp is gentler than usual.",))
+    notes = () if bend == 1 else (LOOSE_MATCH if bend else NO_MATCH,)
     warps = (warp.with_strength(bend).toward_centre(1 - move) for warp in (affine, tps))
     return Alignment(*(replace(warp, confidence=confidence, notes=notes, proposed=True) for warp in warps))
 

@@ -6,6 +6,7 @@ photo roughly in place, gives the matches that the spline is fitted to.
 
 import math
 from dataclasses import dataclass, replace
+from functools import partial
 
 import torch
 from PIL import Image
@@ -83,18 +84,17 @@ def match(photo: Image.Image, geometry: Image.Image, may_mirror: bool) -> Match:
     photo_view, geometry_view = whole_view(photo), whole_view(geometry)
     frame_scale, photo_scale = true_scale(geometry.size), true_scale(photo.size)
 
+    first_look = partial(_first_look, photo, geometry, geometry_view)
+
     def second_look(first: Consensus, to_photo: Tensor) -> CloseLook:
         window = _window_around(first, frame_scale)
         return look_closely(
             photo, geometry, window, lambda p: apply_affine(first.matrix, window.to_picture(p) * frame_scale) * to_photo
         )
 
-    straight = _first_look(photo, geometry, photo_view)
+    straight = first_look(photo_view)
     look = second_look(straight, 1 / photo_scale)
-    if (
-        may_mirror
-        and (flipped := _first_look(photo, geometry, photo_view.flip(-1))).support > TRY_MIRROR * straight.support
-    ):
+    if may_mirror and (flipped := first_look(photo_view.flip(-1))).support > TRY_MIRROR * straight.support:
         mirrored = second_look(flipped, FLIP / photo_scale)
         if mirrored.support > TRY_MIRROR * look.support:
             # The mirrored look may only have found a better place. Turn the photo back in that place, and compare.
@@ -109,15 +109,15 @@ def match(photo: Image.Image, geometry: Image.Image, may_mirror: bool) -> Match:
 
 def relatedness(photo: Image.Image, geometry: Image.Image) -> float:
     """A match's confidence, from the first look alone."""
-    return _confidence(_first_look(photo, geometry, whole_view(photo)).support)
+    return _confidence(_first_look(photo, geometry, whole_view(geometry), whole_view(photo)).support)
 
 
 def _confidence(support: float) -> float:
     return 1 - math.exp(-((support / SOLID_SUPPORT) ** 2))
 
 
-def _first_look(photo: Image.Image, geometry: Image.Image, photo_view: Tensor) -> Consensus:
-    whole, patches = describe(whole_view(geometry)), describe(photo_view)
+def _first_look(photo: Image.Image, geometry: Image.Image, geometry_view: Tensor, photo_view: Tensor) -> Consensus:
+    whole, patches = describe(geometry_view), describe(photo_view)
     places = whole.points * true_scale(geometry.size), patches.points * true_scale(photo.size)
     return find_consensus(Comparison.of(whole, patches, *places))
 

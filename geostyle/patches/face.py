@@ -9,7 +9,7 @@ import torch.nn.functional as F
 from scipy import ndimage
 from torch import Tensor
 
-from ..imaging.maps import ramp, scaled, spread, steepness, weighted_mean, weighted_quantiles, with_area
+from ..imaging.maps import channels, ramp, scaled, spread, steepness, weighted_mean, weighted_quantiles, with_area
 from ..imaging.regions import PORTRAIT_NAMES, Regions
 from ..imaging.tensors import blur, fill_smoothly, pixel_grid, sample, size_of
 from .stock import Stock
@@ -18,10 +18,10 @@ FEATURES = ("eye", "brows", "nose", "lips", "glasses")
 TUNED_RADIUS = 45  # Pixels. Widths here are for a face of this size.
 SHARES = (0.1, 0.22, 0.36, 0.5, 0.64, 0.77, 0.88, 0.97)  # Where the skin's tone curve is pinned
 FLATTEST, STEEPEST = 0.65, 2.0  # The tone curve's slope
-DEEPEST_PLANE = torch.tensor([-0.09, -0.25, -0.25]).view(1, 3, 1, 1)  # A turned head's shadow suits no other face.
-CHIN_SHARE = torch.tensor([0.3, 1.0, 1.0]).view(1, 3, 1, 1)  # Of that depth below the nose, where it would be a beard
+DEEPEST_PLANE = channels(-0.09, -0.25, -0.25)  # A turned head's shadow suits no other face.
+CHIN_SHARE = channels(0.3, 1.0, 1.0)  # Of that depth below the nose, where it would be a beard
 FACETED_FROM = (0.0075, 0.011)  # The planes' mean steepness. A face that is built of facets is followed further.
-PLANE_SHARE = torch.tensor([0.8, 1.15, 1.15]).view(1, 3, 1, 1)  # Of brightness and the two hues
+PLANE_SHARE = channels(0.8, 1.15, 1.15)  # Of brightness and the two hues
 PLANES_AREA, PLANE_WIDTH = 260**2, 11  # Pixels: what is narrower is a line or a stroke.
 
 
@@ -139,7 +139,7 @@ def lay_planes(
         planes = planes.unfold(3, PLANE_WIDTH, 1).median(4).values.mT
     planes = scaled(planes, size)
     broad = blur(guide * area, 12 * face.scale) / (blur(area, 12 * face.scale) + 1e-3)
-    planes = planes - weighted_mean(planes - guide, area) * torch.tensor([1, 0, 0]).view(1, 3, 1, 1)
+    planes = planes - weighted_mean(planes - guide, area) * channels(1, 0, 0)
     steep = steepness(planes)
     bolder = 1 + ramp(weighted_mean(steep, area), *FACETED_FROM)
     deepest = DEEPEST_PLANE * torch.lerp(torch.ones(1, 3, 1, 1), CHIN_SHARE, ramp(face.offsets[..., 1], 0, 0.5))
