@@ -40,7 +40,7 @@ def job_for(content: Image.Image, style: Image.Image, effort: float) -> GramJob:
 def ours(content: Image.Image, style: Image.Image, effort: float) -> tuple[Image.Image, float]:
     targets.measure_style.cache_clear()
     began = time.perf_counter()
-    return finish(transfer_texture(job_for(content, style, effort))).image, time.perf_counter() - began
+    return finish(transfer_texture(job_for(content, style, effort), best_device())).image, time.perf_counter() - began
 
 
 def matrix_rate() -> float:
@@ -67,7 +67,7 @@ def step_operations(pixels: int) -> float:
 def step_and_memory(content: Image.Image, style: Image.Image) -> tuple[float, float]:
     """The median seconds of a full-size step, and this process's peak memory in GB."""
     job = job_for(content, style, 0.5)
-    stamps = torch.tensor([time.perf_counter() for _ in transfer_texture(job)], dtype=torch.float64)
+    stamps = torch.tensor([time.perf_counter() for _ in transfer_texture(job, best_device())], dtype=torch.float64)
     seconds = stamps[-job.levels[-1].steps - 1 : -1].diff().median()
     return float(seconds), resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**20
 

@@ -17,6 +17,7 @@ from .pipeline.stylizing import stylize as stylize
 from .pipeline.stylizing import stylize_steps as stylize_steps
 from .runtime.progress import Progress as Progress
 from .segmentation.mask_files import load_regions as load_regions
+from .settings import Amounts as Amounts
 from .settings import Cut as Cut
 from .storage.images import load_image as load_image
 from .storage.metadata import save_result as save_result

@@ -1,14 +1,15 @@
 """Every setting's default, range and wording, stated once for Python, the commands and the page."""
 
+import math
 from functools import cache
-from typing import Any, Literal, TypeVar
+from typing import Annotated, Any, Literal, TypeVar
 
-from pydantic import BaseModel, ConfigDict, Field, StrictBool, ValidationError, model_validator
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, StrictBool, ValidationError, model_validator
 
 from .errors import InputError
 
 MODELS_VARIABLE = "GEOSTYLE_MODELS"  # Names a folder of pretrained models.
-LARGEST_PAINTING = 4096
+LARGEST_PAINTING, MOST_ARTWORKS = 4096, 4
 Group = TypeVar("Group", bound="Settings")
 
 
@@ -16,8 +17,37 @@ def setting(default: Any, label: str, help: str, between: tuple[Any, Any] = (Non
     return Field(default, title=label, description=help, ge=between[0], le=between[1], json_schema_extra={"step": step})
 
 
+def compound(default: Any, label: str, help: str, form: str) -> Any:
+    """A setting of several numbers or names. `form` says what it may be."""
+    return Field(default, title=label, description=help, json_schema_extra={"form": form})
+
+
+def crop_numbers(crop: Any) -> list[float]:
+    """A ratio's two, or a box's four."""
+    text = crop if isinstance(crop, str) else ",".join(map(str, crop)) if isinstance(crop, list | tuple) else "?"
+    numbers = [float(part) for part in text.split(":" if ":" in text else ",")]
+    if ":" in text:
+        usable = len(numbers) == 2 and all(0 < number < math.inf for number in numbers)
+    else:
+        usable = len(numbers) == 4 and all(0 <= numbers[n] < numbers[n + 2] <= 1 for n in (0, 1))
+    if not usable:
+        raise ValueError(crop)
+    return numbers
+
+
+def _crop_text(crop: Any) -> str:
+    numbers = [] if crop is None or crop == "" else crop_numbers(crop)
+    return (":" if len(numbers) == 2 else ",").join(f"{number:g}" for number in numbers)
+
+
+def _listed(weights: Any) -> Any:
+    return weights.replace(":", ",").split(",") if isinstance(weights, str) else () if weights is None else weights
+
+
 def allowed(spec: dict[str, Any]) -> str:
     """What a setting may be, in words."""
+    if "form" in spec:
+        return spec["form"]
     if "enum" in spec:
         return f"one of {', '.join(spec['enum'])}"
     if "maximum" in spec:
@@ -95,6 +125,12 @@ class WarpSettings(AlignSettings):
     borrow_surround: StrictBool = setting(
         False, "Borrow the surround", "Take the shape picture's frame, and what it shows beyond the photo."
     )
+    crop: Annotated[str, BeforeValidator(_crop_text)] = compound(
+        "",
+        "Crop",
+        "The part of the photo to use. A ratio keeps as much as it can, around any faces.",
+        "a ratio such as 4:5, or left,top,right,bottom as shares from 0 to 1",
+    )
 
     @model_validator(mode="before")
     @classmethod
@@ -122,7 +158,9 @@ class TextureSettings(Settings):
     stroke_scale: float = setting(
         1.0, "Stroke size", "Scales the artwork's marks against the photo.", between=(0.25, 3), step=0.05
     )
-    keep_colours: StrictBool = setting(False, "Keep the photo's colours", "Take the brushwork but not the palette.")
+    keep_colours: float = setting(
+        0.0, "Keep the photo's colours", "0 takes the artwork's palette, 1 only its brushwork.", (0, 1), step=0.05
+    )
     match_parts: StrictBool = setting(
         True, "Match parts", "Where the pictures correspond, paint hair like hair and sky like sky."
     )
@@ -132,8 +170,25 @@ class TextureSettings(Settings):
     )
 
 
+class Amounts(Settings):
+    """How much of the painting one region takes."""
+
+    brushwork: float = setting(1.0, "Brushwork here", "0 keeps the photo's own detail.", between=(0, 1), step=0.05)
+    colour: float = setting(1.0, "Colour here", "0 keeps the photo's own colours.", between=(0, 1), step=0.05)
+
+
 class PaintSettings(WarpSettings, TextureSettings):
     """All that a recipe holds."""
+
+    blend: Annotated[tuple[Annotated[float, Field(ge=0, le=1e9)], ...], BeforeValidator(_listed)] = compound(
+        (), "Blend", "Blends the artworks by these weights. The heaviest gives the shape.", "weights such as 2,1"
+    )
+    region_amounts: dict[str, Amounts] = compound(
+        {},
+        "Amounts by region",
+        "Makes some regions gentler.",
+        "region names, each with brushwork and colour from 0 to 1",
+    )
 
 
 class WarpTraining(Settings):
@@ -223,5 +278,7 @@ class HostLimits(Settings):
 
     max_size: int = setting(12000, "Largest size", "The longest side of any result, in pixels.", between=(64, 12000))
     max_steps: int = setting(10000, "Most steps", "Optimisation steps in one painting.", between=(100, 10000))
+    # ZeroGPU asks for 1.5 times as much, of the 120 s a day that a visitor has without an account.
+    max_gpu_seconds: int = setting(60, "Most GPU time", "Seconds for one painting on ZeroGPU.", between=(10, 3600))
     max_queue: int = setting(64, "Queue length", "Requests that may wait at once.", between=(1, 10000))
     keep_minutes: int = setting(720, "Keep files", "Minutes until uploads and results are deleted.", between=(1, 10**6))

@@ -60,7 +60,7 @@ def test_a_download_reports_how_far_it_has_got(monkeypatch):
         return filename
 
     monkeypatch.setattr(hub, "hf_hub_download", slowly)
-    assert set(hub.download("someone/absent")) == {0.25} and not list(hub.download(dino.REPO))
+    assert [hub.download_share(repo) for repo in ("someone/absent", "someone/absent", dino.REPO)] == [0.25, None, None]
 
 
 def test_models_from_a_folder(monkeypatch, tmp_path):

@@ -1,3 +1,4 @@
+import json
 import subprocess
 import sys
 from xml.etree import ElementTree
@@ -8,7 +9,7 @@ from hypothesis import strategies as st
 from PIL import Image
 
 from geostyle import Cut, InputError, Warp, load_regions
-from geostyle.cli.portraits import parse_cut
+from geostyle.cli.options import listed
 
 from helpers import difference
 
@@ -99,7 +100,7 @@ def test_segment_and_engrave(run, files):
 @given(st.integers(-90, 90), st.floats(0.7, 2), st.booleans())
 def test_cuts_parse(angle, spacing, blank):
     text = f"hand: durer,angle:{angle},spacing:{spacing}" + ",blank" * blank
-    assert parse_cut(text) == Cut(hand="durer", angle=angle, spacing=spacing, blank=blank)
+    assert listed(text, Cut) == Cut(hand="durer", angle=angle, spacing=spacing, blank=blank)
 
 
 @pytest.mark.parametrize(
@@ -113,4 +114,12 @@ def test_cuts_parse(angle, spacing, blank):
 )
 def test_bad_cuts_are_explained(text, cause):
     with pytest.raises(InputError, match=cause):
-        parse_cut(text)
+        listed(text, Cut)
+
+
+@pytest.mark.parametrize(
+    ("words", "amount"), [("--keep-colours", 1), ("--keep-colours 0.5", 0.5), ("--no-keep-colours", 0)]
+)
+def test_keep_colours_is_a_switch_or_an_amount(run, files, words, amount):
+    assert run("stylize", *words.split(), files / "cat.png", files / "cat.png", "-o", "a.png", *QUICK)[0] == 0
+    assert json.loads(Image.open("a.png").info["geostyle"])["settings"]["keep_colours"] == amount

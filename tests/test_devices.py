@@ -11,7 +11,8 @@ from geostyle.backbones import normalise, tokens
 from geostyle.backbones.dino import load_dino
 from geostyle.backbones.trunk import load_trunk
 from geostyle.imaging.tensors import to_tensor
-from geostyle.patches import finishing, render
+from geostyle.patches import finishing
+from geostyle.pipeline import stylizing
 from geostyle.runtime import device
 from geostyle.runtime.device import CPU
 
@@ -56,7 +57,7 @@ class StandIn(TorchFunctionMode):
 def test_the_patch_painter_keeps_its_tensors_on_one_device(portrait, artwork, options, monkeypatch):
     options = dict(options, warp="none")
     carry_on, on_cpu = options.pop("carry_on", False), stylize(portrait, artwork, **options)
-    monkeypatch.setattr(render, "best_device", lambda: GPU)
+    monkeypatch.setattr(stylizing, "best_device", lambda: GPU)
     monkeypatch.setattr(finishing, "load_trunk", lambda _: load_trunk(CPU))
     monkeypatch.setattr(finishing, "fast_precision", lambda _: nullcontext())
     monkeypatch.setattr(normalise, "_statistics", normalise._statistics.__wrapped__)

@@ -17,7 +17,7 @@ from geostyle.imaging.swatches import RegionPlan, Swatch
 from geostyle.imaging.tensors import to_tensor
 from geostyle.optimising.gram_loss import Partition, gram_sums
 from geostyle.optimising.lbfgs import Lbfgs
-from geostyle.runtime.device import CPU
+from geostyle.runtime.device import CPU, best_device
 from geostyle.runtime.progress import finish
 from geostyle.settings import TextureSettings
 
@@ -74,7 +74,10 @@ def test_a_step_never_reads_a_value_on_the_host(cat, artwork):
             return operation(*args, **(kwargs or {}))
 
     plan = RegionPlan(torch.tensor([[0, 1]]), (Swatch(artwork), Swatch(cat)))
-    job, seen = transfer_texture(GramJob(to_tensor(cat, (48, 32)), artwork, TextureSettings(levels=1), plan)), set()
+    job, seen = (
+        transfer_texture(GramJob(to_tensor(cat, (48, 32)), artwork, TextureSettings(levels=1), plan), best_device()),
+        set(),
+    )
     list(islice(job, 2))
     with Recorder():
         list(islice(job, 3))
@@ -84,7 +87,9 @@ def test_a_step_never_reads_a_value_on_the_host(cat, artwork):
 
 def test_a_painting_lowers_the_loss(cat, artwork):
     steps = list(
-        transfer_texture(GramJob(to_tensor(cat, (64, 48)), artwork.resize((64, 64)), TextureSettings(levels=1)))
+        transfer_texture(
+            GramJob(to_tensor(cat, (64, 48)), artwork.resize((64, 64)), TextureSettings(levels=1)), best_device()
+        )
     )
     meter = GramMeter(load_vgg("vgg16", CPU, torch.float32), (64, 48), None)
     wanted = meter.measure(to_tensor(artwork, (64, 48)))
@@ -97,7 +102,7 @@ def test_a_painting_lowers_the_loss(cat, artwork):
 
 def test_a_grey_style_adds_no_colour(cat, artwork):
     job = GramJob(to_tensor(cat, (64, 48)), artwork.convert("L").convert("RGB"), TextureSettings(levels=1))
-    assert to_tensor(finish(transfer_texture(job)).image).std(1).mean() < 0.004
+    assert to_tensor(finish(transfer_texture(job, best_device())).image).std(1).mean() < 0.004
 
 
 def test_one_full_mask_equals_no_mask(cat, artwork):

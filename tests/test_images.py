@@ -8,7 +8,7 @@ import pytest
 from PIL import Image, ImageCms
 
 from geostyle import InputError, load_image
-from geostyle.storage.images import load_reduced
+from geostyle.storage.images import load_layers
 
 from helpers import difference
 
@@ -28,14 +28,14 @@ def test_orientation_is_applied_once(tmp_path, cat, tag, suffix, mode):
     upright, path = cat.convert(mode), tmp_path / f"turned.{suffix}"
     upright.transpose(STORED_AS[tag]).save(path, exif=orientation(tag), **({"quality": 97} if suffix == "jpg" else {}))
     assert difference(load_image(load_image(path)), upright) < 2.5
-    assert load_reduced(path, 100)[1] == cat.size
+    assert load_layers(path, 100).size == cat.size
 
 
 def test_heic(tmp_path, cat):
     pillow_heif.register_heif_opener()
     cat.transpose(STORED_AS[6]).save(tmp_path / "phone.HEIC", exif=orientation(6), quality=92, chroma=444)
     assert difference(load_image(tmp_path / "phone.HEIC"), cat) < 2.5
-    assert load_reduced(tmp_path / "phone.HEIC", 100)[1] == cat.size
+    assert load_layers(tmp_path / "phone.HEIC", 100).size == cat.size
 
 
 @pytest.mark.parametrize(

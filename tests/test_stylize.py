@@ -1,5 +1,3 @@
-import pickle
-
 import numpy as np
 import pytest
 import torch
@@ -213,7 +211,7 @@ def test_tiny_and_missing_regions_fall_back_and_say_so():
     )
     causes = ['"sky" is not painted on the artwork', '"wheat" is too small', '"sea" is not painted on the photo']
     assert [note[: len(cause)] for note, cause in zip(painting.notes, causes, strict=True)] == causes
-    assert pickle.loads(pickle.dumps(painting)).jobs[0].regions.unique().tolist() == [0]
+    assert not painting.jobs[0].underpainting.palette.forbidden.round().any()
 
 
 def test_a_mask_of_the_wrong_shape_is_refused(cat):

@@ -21,10 +21,10 @@ from scipy.spatial import ConvexHull
 from geostyle import Regions, load_image
 from geostyle.backbones.sam import embed, propose_masks
 from geostyle.geometry.points import from_pixels
+from geostyle.imaging.edges import drop_specks
 from geostyle.imaging.landmarks import POINT_NAMES
 from geostyle.imaging.regions import PORTRAIT_NAMES
 from geostyle.imaging.tensors import blur, resize
-from geostyle.segmentation.edges import drop_specks
 
 # Indices into MediaPipe's face mesh.
 OVAL = [10, 338, 297, 332, 284, 251, 389, 356, 454, 323, 361, 288, 397, 365, 379, 378, 400, 377, 152]

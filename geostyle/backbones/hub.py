@@ -2,9 +2,10 @@
 
 import os
 from collections.abc import Iterator
-from concurrent.futures import ThreadPoolExecutor, wait
+from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import contextmanager
 from pathlib import Path
+from threading import Lock
 from typing import Any
 
 from huggingface_hub import hf_hub_download, try_to_load_from_cache
@@ -16,6 +17,8 @@ from ..errors import ModelError
 from ..settings import MODELS_VARIABLE
 
 WEIGHTS = "model.safetensors"
+_downloads: dict[str, tuple[Future[Path], list[tqdm]]] = {}
+_downloads_lock = Lock()
 
 
 def model_file(repo: str, filename: str = WEIGHTS, bar: type[tqdm] | None = None) -> Path:
@@ -39,9 +42,19 @@ def model_file(repo: str, filename: str = WEIGHTS, bar: type[tqdm] | None = None
         ) from error
 
 
-def download(repo: str) -> Iterator[float]:
-    """Fetch a model that is not here yet, and yield the share that has arrived twice a second."""
-    bars = []
+def download_share(repo: str) -> float | None:
+    """Fetch a model in the background. Returns the share that has arrived, within half a second; None once it has."""
+    with _downloads_lock:
+        fetched, bars = _downloads[repo] = _downloads.get(repo) or _start_download(repo)
+    if not wait([fetched], 0.5).done:
+        return max((min(1, bar.n / bar.total) for bar in bars if bar.total), default=0.0)
+    _downloads.pop(repo, None)  # So that one that failed is tried again
+    fetched.result()
+    return None
+
+
+def _start_download(repo: str) -> tuple[Future[Path], list[tqdm]]:
+    bars: list[tqdm] = []
 
     class Watched(tqdm):
         def __init__(self, *arguments: Any, **keywords: Any) -> None:
@@ -50,10 +63,8 @@ def download(repo: str) -> Iterator[float]:
 
     pool = ThreadPoolExecutor(1)
     fetched = pool.submit(model_file, repo, bar=Watched)
-    pool.shutdown(wait=False)  # A visitor who stops waiting leaves the download running for the next.
-    while not wait([fetched], 0.5).done:
-        yield max((min(1, bar.n / bar.total) for bar in bars if bar.total), default=0.0)
-    fetched.result()
+    pool.shutdown(wait=False)
+    return fetched, bars
 
 
 def read_weights(repo: str, prefix: str = "") -> dict[str, Tensor]:

@@ -1,7 +1,6 @@
 """Frozen SAM 2.1, loaded on first use. It runs on the CPU, where a shared GPU's quota does not apply."""
 
-from functools import cache
-from threading import Lock
+from threading import Condition
 from typing import Any
 
 import torch
@@ -18,7 +17,7 @@ REPO = "facebook/sam2.1-hiera-tiny"
 SIDE = 1024
 
 
-@cache
+@cached({}, condition=Condition())  # Two threads cannot import from transformers at once.
 def _model() -> Any:
     from transformers import Sam2Config, Sam2Model  # Seconds to import, and only clicks need it.
 
@@ -27,7 +26,7 @@ def _model() -> Any:
         return Sam2Model.from_pretrained(weights.parent, config=config).eval()
 
 
-@cached(LRUCache(6), key=digest, lock=Lock())
+@cached(LRUCache(6), key=digest, condition=Condition())
 def embed(image: Image.Image) -> list[Tensor]:
     model = _model()
     with fast_precision(CPU):

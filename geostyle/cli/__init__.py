@@ -9,7 +9,7 @@ import typer
 
 from ..errors import GeostyleError
 from . import pictures, portraits, training
-from .options import with_settings
+from .options import with_amounts, with_settings
 
 commands = typer.Typer(
     help="Give a photo an artwork's shape and brushwork, or engrave it.",
@@ -42,6 +42,6 @@ commands.add_typer(training.commands, name="train")
 def main() -> None:
     logging.basicConfig(format="%(message)s")
     try:
-        commands()
+        commands(with_amounts(sys.argv[1:]))
     except GeostyleError as error:
         sys.exit(f"Error: {error}")

@@ -38,7 +38,7 @@ def run_batch(
     else:
         targets = []
         for job in jobs:
-            stem = "_".join(path.stem[:80] for path in job)
+            stem = "_".join(path.stem[: 160 // max(2, len(job))] for path in job)
             names = ((output or Path()) / f"{stem}{f'-{n}' * (n > 1)}{tag}{suffixes[0]}" for n in count(1))
             targets.append(
                 check_output(next(p for p in names if not os.path.lexists(p) and p not in targets), suffixes)

@@ -2,6 +2,7 @@
 
 import inspect
 import os
+import re
 from collections.abc import Callable
 from functools import wraps
 from pathlib import Path
@@ -9,7 +10,7 @@ from typing import Annotated, Any
 
 import typer
 
-from ..settings import MODELS_VARIABLE, Settings, allowed
+from ..settings import MODELS_VARIABLE, Group, Settings, allowed
 
 Command = Callable[..., None]
 Output = Annotated[Path | None, typer.Option("--output", "-o", help="A file, or a folder for several results.")]
@@ -17,7 +18,7 @@ Output = Annotated[Path | None, typer.Option("--output", "-o", help="A file, or 
 
 def with_settings(*groups: type[Settings]) -> Callable[[Command], Command]:
     """Add --models and an option for each setting. Those that the user gave reach the command's `**settings`."""
-    specs = {name: spec for group in groups for name, spec in group.specs().items()}
+    specs = {name: spec for group in groups for name, spec in group.specs().items() if spec["type"] != "object"}
 
     def decorate(command: Command) -> Command:
         @wraps(command)
@@ -26,7 +27,7 @@ def with_settings(*groups: type[Settings]) -> Callable[[Command], Command]:
                 os.environ[MODELS_VARIABLE] = str(models)
             given = {name: value for name, value in arguments.items() if name not in specs or value is not None}
             for group in groups:
-                group.taken_from(given)
+                group.taken_from({name: given[name] for name in specs if name in given})
             command(**given)
 
         own = [p for p in inspect.signature(command).parameters.values() if p.kind != p.VAR_KEYWORD]
@@ -43,8 +44,10 @@ def with_settings(*groups: type[Settings]) -> Callable[[Command], Command]:
 
 def _option(spec: dict[str, Any]) -> Any:
     limits = f"{allowed(spec)}; " if "enum" in spec or "maximum" in spec else ""
-    help = f"{spec['description']} [{limits}default: {spec['default']}]"
-    return Annotated[type(spec["default"]) | None, typer.Option(help=help, show_default=False)]
+    notes = spec.get("form") or f"{limits}default: {spec['default']}"
+    help = f"{spec['description']} [{notes}]"
+    kind = str if "form" in spec else type(spec["default"])
+    return Annotated[kind | None, typer.Option(help=help, show_default=False)]
 
 
 def named(entries: list[str] | None, option: str) -> dict[str, str]:
@@ -53,3 +56,26 @@ def named(entries: list[str] | None, option: str) -> dict[str, str]:
         if "=" not in entry:
             raise typer.BadParameter(f"{entry!r} should be NAME=VALUE.", param_hint=option)
     return dict(entry.split("=", 1) for entry in entries or [])
+
+
+def listed(text: str, group: type[Group]) -> Group:
+    """NAME:VALUE,NAME:VALUE as settings. A switch needs no value."""
+    values: dict[str, Any] = {}
+    for part in filter(None, text.split(",")):
+        name, _, value = (word.strip() for word in part.partition(":"))
+        is_switch = group.specs().get(name, {}).get("type") == "boolean"
+        values[name] = {"": True, "true": True, "false": False}.get(value.lower(), value) if is_switch else value
+    return group(**values)
+
+
+def with_amounts(arguments: list[str]) -> list[str]:
+    """--keep-colours alone means all of them. Typer has no option whose value may be left out."""
+    spelled = []
+    for argument, following in zip(arguments, [*arguments[1:], ""], strict=False):
+        alone = argument == "--keep-colours" and (
+            os.path.lexists(following) or not re.fullmatch(r"-?[\d.]+", following)
+        )
+        spelled.append(
+            "--keep-colours=1" if alone else {"--no-keep-colours": "--keep-colours=0"}.get(argument, argument)
+        )
+    return spelled

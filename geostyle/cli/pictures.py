@@ -7,10 +7,10 @@ from typing import Annotated, Any
 import typer
 
 from ..errors import InputError
-from ..settings import PaintSettings, WarpSettings
+from ..settings import Amounts, PaintSettings, WarpSettings
 from ..storage.files import check_output
 from .batch import Job, expand, run_batch, tell
-from .options import Output, named, with_settings
+from .options import Output, listed, named, with_settings
 
 Pictures = Annotated[
     list[Path], typer.Argument(metavar="PHOTO... ARTWORK", help="Photos or folders, then the artwork.")
@@ -26,7 +26,8 @@ def stylize(
     pictures: Pictures,
     output: Output = None,
     style: Annotated[
-        list[Path] | None, typer.Option(help="An artwork; repeat for several. All arguments are then photos.")
+        list[Path] | None,
+        typer.Option(help="An artwork; repeat for several, or to --blend them. All arguments are then photos."),
     ] = None,
     geometry: Annotated[Path | None, typer.Option(help="Take the shape from this picture instead.")] = None,
     load_warp: LoadWarp = None,
@@ -37,15 +38,23 @@ def stylize(
     region: Annotated[
         list[str] | None, typer.Option(metavar="NAME=PICTURE", help="A region's own style, or NAME=photo to leave it.")
     ] = None,
+    region_amounts: Annotated[
+        list[str] | None,
+        typer.Option(metavar="NAME=AMOUNTS", help="Such as face=brushwork:0.4,colour:0.6. A portrait needs no mask."),
+    ] = None,
     recipe: Annotated[Path | None, typer.Option(help="Repeat an earlier result's PNG, or take its settings.")] = None,
     start: Annotated[Path | None, typer.Option(help="Refine an earlier result, or enlarge it to --size.")] = None,
     weights: Weights = None,
     **settings: Any,
 ) -> None:
     """Reshape and repaint photos like artworks."""
+    from ..pipeline.recipe import Recipe
     from ..storage.metadata import RESULT_SUFFIXES, save_result
 
-    jobs = _pair_up(pictures, style)
+    blending = "blend" in settings or (recipe and "style 2" in Recipe.read(recipe).inputs)
+    jobs = [(photo, *expand(style)) for photo in expand(pictures)] if style and blending else _pair_up(pictures, style)
+    if amounts := named(region_amounts, "--region-amounts"):
+        settings["region_amounts"] = {name: listed(text, Amounts) for name, text in amounts.items()}
     styles = {name: None if path == "photo" else Path(path) for name, path in named(region, "--region").items()}
     read = [geometry, load_warp, mask, style_mask, recipe, start, *styles.values()]
     _check_extras(jobs, read, output, save_warp, morph)
@@ -61,7 +70,7 @@ def stylize(
         request = paint_request(
             recipe,
             content=job[0],
-            style=job[1],
+            style=job[1:],
             geometry=geometry,
             regions=mask,
             style_regions=style_mask,
@@ -107,7 +116,7 @@ def warp(
     """Reshape photos like artworks, without repainting. With --load-warp, or for a --caricature, give no artwork."""
     from ..storage.metadata import RESULT_SUFFIXES, save_result
 
-    alone = load_warp or (settings.get("caricature") and not geometry and len(pictures) == 1)
+    alone = load_warp or ((settings.get("caricature") or settings.get("crop")) and not geometry and len(pictures) == 1)
     jobs: list[Job] = [(photo,) for photo in expand(pictures)] if alone else _pair_up(pictures, geometry)
     _check_extras(jobs, [load_warp], output, save_warp, morph)
 

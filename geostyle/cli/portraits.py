@@ -8,7 +8,7 @@ import typer
 from ..errors import InputError
 from ..settings import Cut, EngraveRequestSettings, PrintSettings
 from .batch import Job, expand, run_batch, tell
-from .options import Output, named, with_settings
+from .options import Output, listed, named, with_settings
 
 Photos = Annotated[list[Path], typer.Argument(help="Photos or folders.")]
 
@@ -54,7 +54,7 @@ def engrave(
     **settings: Any,
 ) -> None:
     """Engrave pictures, as PNG, 1-bit TIFF, SVG or PDF."""
-    cuts = {name: parse_cut(text) for name, text in named(region, "--region").items()}
+    cuts = {name: listed(text, Cut) for name, text in named(region, "--region").items()}
     printing = {name: settings.pop(name) for name in PrintSettings.specs() if name in settings}
     suffixes = sorted((".png", ".tif", ".tiff", ".svg", ".pdf"), key=lambda suffix: suffix != f".{file_type}")
     if suffixes[0] != f".{file_type}":
@@ -78,11 +78,3 @@ def engrave(
         tag="_engraved",
         also_read=[mask, geometry, strokes, retouch],
     )
-
-
-def parse_cut(text: str) -> Cut:
-    values: dict[str, Any] = {}
-    for part in filter(None, text.split(",")):
-        name, _, value = (word.strip() for word in part.partition(":"))
-        values[name] = {"": True, "true": True, "false": False}.get(value.lower(), value) if name == "blank" else value
-    return Cut(**values)

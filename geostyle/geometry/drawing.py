@@ -7,7 +7,8 @@ import numpy as np
 import torch
 from PIL import Image, ImageDraw
 
-from ..storage.images import fit_size, resized
+from ..storage.images import fit_size, load_image, resized
+from .points import to_pixels
 from .splines import lattice
 from .unfold import unfold
 from .warp import Warp
@@ -26,6 +27,13 @@ def with_grid(photo: Image.Image) -> Image.Image:
         for line in lines:
             draw.line(line, fill=colour, width=weight)
     return lined
+
+
+def with_artwork(reshaped: Image.Image, warp: Warp, artwork: Image.Image, found: Warp) -> Image.Image:
+    """The artwork laid, undistorted, over the photo that `warp` reshaped. `found` is the two pictures' match."""
+    places = to_pixels(warp.unmap(found.map(found.anchors)), warp.frame_size)
+    laid = Warp.from_points(to_pixels(found.anchors, artwork.size), places, artwork.size, warp.frame_size, "affine")
+    return Image.blend(load_image(reshaped), resized(laid.with_strength(0).apply(artwork, 512), reshaped.size), 0.45)
 
 
 def morph_frames(

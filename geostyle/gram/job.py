@@ -23,6 +23,7 @@ class GramJob:
     content_weight: Tensor | None = None  # (1, 1, h, w): scales beta from place to place
     surround: Surround | None = None
     start: Image.Image | None = None  # An earlier result to carry on from
+    start_settings: TextureSettings | None = None  # Unused: the optimiser starts from any picture alike.
     region_layers: tuple[str, ...] = STYLE_LAYERS  # The others see one region.
     effort: float = 1.0  # Scales the quality's step counts.
 

@@ -45,6 +45,12 @@ def plan_levels(size: Size, settings: TextureSettings, start_side: int = 0) -> l
     return [levels[0], *(level for level in levels[1:] if max(level.size) > max(SMALLEST_SIDE, start_side * 1.2))][::-1]
 
 
+def levels_note(size: Size, settings: TextureSettings) -> list[str]:
+    fitting = len(plan_levels(size, settings))
+    note = f"A picture of this size has room for {fitting} pattern scales, so more change nothing."
+    return [note] if fitting < settings.levels else []
+
+
 def total_cost(levels: list[Level]) -> float:
     return sum(level.steps * level.step_cost for level in levels)
 

@@ -4,16 +4,16 @@ from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
 
+import torch
 from PIL import Image
 from torch import Tensor
 
 from ..backbones.vgg import load_vgg
-from ..imaging.colour import THUMBNAIL, in_colours_of, with_colours_of
-from ..imaging.swatches import keep_photographed
+from ..imaging.colour import THUMBNAIL, in_colours_of, step_share, with_colours_of
 from ..imaging.tensors import resize, size_of, to_image, to_tensor
 from ..optimising.lbfgs import Lbfgs
 from ..runtime.allocator import return_freed_memory
-from ..runtime.device import best_device, memory_guard
+from ..runtime.device import memory_guard
 from ..runtime.progress import Progress, Stopwatch
 from ..storage.images import Size, fit_size
 from .job import GramJob
@@ -26,19 +26,19 @@ GAMUT_PENALTY = 15000.0  # Without it the optimiser finds its gains in colours t
 HISTORY, HISTORY_BYTES = 20, 700 << 20
 
 
-def transfer_texture(job: GramJob) -> Iterator[Progress]:
+def transfer_texture(job: GramJob, device: torch.device) -> Iterator[Progress]:
     """Yield before the work, with the expected time, and then after every step or every tile of a step."""
     with memory_guard():
         job = _in_photo_colours(job) if job.settings.keep_colours else job
         levels, initialiser = job.levels, initialiser_for(job)
-        watch = Stopwatch(job.cost, job.cost * seconds_per_cost(job.settings.backbone, best_device()))
+        watch = Stopwatch(job.cost, job.cost * seconds_per_cost(job.settings.backbone, device))
         pixels = to_tensor(job.start) if job.start else initialiser.first_start(levels[0].size, job.settings.seed)
         yield watch.report("Starting", partial(_draw, job, pixels))
         for number, level in enumerate(levels, 1):
             if size_of(pixels) != level.size:
                 pixels = initialiser.next_start(pixels, level.size)
-            pixels = pixels.to(best_device())
-            objective = _objective(job, level.size)
+            pixels = pixels.to(device)
+            objective = _objective(job, level.size, device)
             memory = min(HISTORY, max(1, HISTORY_BYTES // (2 * pixels.nbytes)), level.steps)
             optimiser = Lbfgs(pixels, memory, initialiser.preconditioner.at(level.size, pixels.device))
             for _ in range(level.steps):
@@ -54,9 +54,9 @@ def transfer_texture(job: GramJob) -> Iterator[Progress]:
     yield Progress(1.0, 0.0, "Done", lambda: result)
 
 
-def _objective(job: GramJob, size: Size) -> Objective:
+def _objective(job: GramJob, size: Size, device: torch.device) -> Objective:
     settings, plan = job.settings, job.regions
-    vgg = load_vgg(settings.backbone, best_device())
+    vgg = load_vgg(settings.backbone, device)
     swatches, layers = job.swatches, job.region_layers
     targets = style_targets(vgg, job.style, swatches, layers, size, settings.stroke_scale)
     meter = GramMeter(vgg, size, Labels(plan.labels, len(swatches), layers) if plan else None)
@@ -69,7 +69,7 @@ def _objective(job: GramJob, size: Size) -> Objective:
 
 def _in_photo_colours(job: GramJob) -> GramJob:
     photo = resize(job.content, fit_size(size_of(job.content), THUMBNAIL), "bilinear")
-    toned = {id(image): in_colours_of(image, photo) for image in job.styles}
+    toned = {id(image): in_colours_of(image, photo, job.settings.keep_colours) for image in job.styles}
     swatches = tuple(replace(swatch, image=toned[id(swatch.image)]) for swatch in job.swatches)
     return replace(job, style=toned[id(job.style)], regions=job.regions and replace(job.regions, swatches=swatches))
 
@@ -78,5 +78,5 @@ def _draw(job: GramJob, pixels: Tensor) -> Image.Image:
     size = size_of(job.content)
     pixels = resize(pixels.cpu(), size)
     if job.settings.keep_colours:
-        pixels = with_colours_of(pixels, job.content)
-    return to_image(keep_photographed(pixels, job.content, job.regions.labels if job.regions else None))
+        pixels = with_colours_of(pixels, job.content, step_share(job.settings.keep_colours))
+    return to_image(pixels)

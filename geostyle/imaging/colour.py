@@ -25,14 +25,19 @@ def match_colours(
     return (torch.einsum("ij,bjhw->bihw", matrix.float().to(pixels.device), pixels) + shift).clamp_(0, 1)
 
 
-def in_colours_of(style: Image.Image, like: Tensor) -> Image.Image:
+def step_share(amount: float) -> float:
+    """The photo's colours are kept in two steps, before painting and after. Each takes this share of the way."""
+    return 1 - (1 - amount) ** 0.5
+
+
+def in_colours_of(style: Image.Image, like: Tensor, amount: float) -> Image.Image:
     pixels = to_tensor(style)
-    return to_image(match_colours(pixels, pixels[..., ::4, ::4], like))
+    return to_image(torch.lerp(pixels, match_colours(pixels, pixels[..., ::4, ::4], like), step_share(amount)))
 
 
-def with_colours_of(pixels: Tensor, photo: Tensor) -> Tensor:
-    """The brightness of `pixels` under the hues of `photo`."""
-    return photo + (luminance(pixels) - luminance(photo))
+def with_colours_of(pixels: Tensor, photo: Tensor, share: float) -> Tensor:
+    """The brightness of `pixels`, under hues that go a `share` of the way to those of `photo`."""
+    return torch.lerp(pixels, photo + (luminance(pixels) - luminance(photo)), share)
 
 
 def colour_transport(covariance: Tensor, wanted: Tensor) -> Tensor:

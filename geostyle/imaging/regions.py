@@ -1,9 +1,9 @@
 """Named regions of a picture."""
 
 import colorsys
-from collections.abc import Iterable
+from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import BinaryIO
+from typing import BinaryIO, TypeVar
 
 import numpy as np
 import torch
@@ -21,9 +21,11 @@ PORTRAIT_NAMES = (
     *("background", "skin", "nose", "glasses", "eye", "brows"),
     *("ears", "lips", "hair", "headwear", "accessory", "body"),
 )
-BACKGROUND = PORTRAIT_NAMES[0]
+BACKGROUND, FACE = PORTRAIT_NAMES[0], "face"
+FACE_PARTS = PORTRAIT_NAMES[1:8]
 MAX_REGIONS, MAX_NAME = 32, 60
 VERSION = 1
+Value = TypeVar("Value")
 _FIRST_COLOURS = (
     *((0, 0, 0), (255, 170, 110), (230, 60, 50), (70, 225, 225), (255, 245, 70), (140, 70, 20)),
     *((255, 130, 220), (190, 20, 110), (130, 70, 230), (30, 150, 70), (170, 240, 90), (40, 120, 240)),
@@ -86,9 +88,22 @@ class Regions:
             return None
         return float(points[:, 0].mean()), float(points[:, 1].mean()), 4 * float(np.sqrt(points.var(0).sum()))
 
-    def check_has(self, names: Iterable[str]) -> None:
-        if unknown := [name for name in names if name not in self.names]:
-            raise InputError(f"The mask has no region called {unknown[0]!r}. It has: {', '.join(self.present)}.")
+    def label(self, name: str) -> int | None:
+        """Letter case is ignored, unless that is all that tells two regions apart."""
+        alike = [label for label, own in enumerate(self.names) if own.casefold() == name.casefold()]
+        return self.names.index(name) if name in self.names else next(iter(alike), None)
+
+    def group(self, name: str) -> list[int]:
+        """The labels that a name stands for. In a portrait's mask, "face" is skin, ears and all the features."""
+        parts = FACE_PARTS if name.casefold() == FACE and self.label(name) is None else [name]
+        return [label for label in map(self.label, parts) if label is not None]
+
+    def named(self, values: Mapping[str, Value]) -> dict[str, Value]:
+        """The values under the names of the regions that their keys stand for. A part's own outweighs its group's."""
+        if unknown := [name for name in values if not self.group(name)]:
+            raise InputError(f"The mask has no region called {unknown[0]!r}. It has: {', '.join(self.names)}.")
+        widest_first = sorted(values, key=lambda name: -len(self.group(name)))
+        return {self.names[label]: values[name] for name in widest_first for label in self.group(name)}
 
     def check_fits(self, size: Size, picture: str) -> None:
         if not same_shape(self.size, size):

@@ -7,7 +7,7 @@ from PIL import Image
 from torch import Tensor
 
 from ..storage.images import Size
-from .tensors import blur, resize_labels, size_of
+from .tensors import resize_labels
 
 
 @dataclass(frozen=True)
@@ -32,13 +32,6 @@ def region_mask(labels: Tensor | None, region: int, size: Size) -> Tensor:
     if labels is None:
         return torch.ones(1, 1, *size[::-1])
     return (resize_labels(labels, size) == region).float()[None, None]
-
-
-def keep_photographed(pixels: Tensor, content: Tensor, labels: Tensor | None) -> Tensor:
-    """The content again wherever the label is -1."""
-    if labels is None or labels.min() >= 0:
-        return pixels
-    return torch.lerp(pixels, content, blur(region_mask(labels, -1, size_of(pixels)), max(size_of(pixels)) / 400))
 
 
 def style_area(size: Size) -> float:

@@ -45,10 +45,10 @@ def resize(pixels: Tensor, size: Size, mode: str = "bicubic") -> Tensor:
 
 
 def resize_labels(labels: Tensor, size: Size) -> Tensor:
-    """Nearest-neighbour resize of an (H, W) integer map."""
+    """Nearest-neighbour resize of an (H, W, ...) map."""
     rows, columns = (
         ((torch.arange(new, device=labels.device) + 0.5) * (old / new)).long()
-        for new, old in zip(size[::-1], labels.shape, strict=True)
+        for new, old in zip(size[::-1], labels.shape[:2], strict=True)
     )
     return labels[rows][:, columns]
 

@@ -7,13 +7,13 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
-from PIL import Image, ImageColor, ImageOps
+from PIL import Image, ImageChops, ImageColor, ImageOps
 
 from ..errors import InputError
 from ..imaging.regions import Regions
 from ..settings import EngraveSettings, PrintSettings
 from ..storage.files import FilePath, check_output, replacing
-from ..storage.images import Size, fit_size
+from ..storage.images import Size, fit_size, resized
 from .guide import Guide
 from .pen import pen_strokes
 from .press import THINNEST, printable
@@ -55,9 +55,11 @@ class Engraving:
     plate: np.ndarray = field(repr=False)  # (h, w) float32, positive where there is ink
     guide: Guide = field(repr=False)
     recut: Callable[[float, float], "Engraving"] = field(repr=False)  # At another fineness, with a thinnest line
+    photo: Image.Image = field(repr=False)  # As it was reshaped and cropped, at a modest size
     photo_size: Size
     line_art: bool  # False for the classic engraver, whose plate is a grey picture
     notes: tuple[str, ...] = ()
+    alpha: Image.Image | None = field(default=None, repr=False)  # The photo's transparency, at any size
 
     @property
     def settings(self) -> EngraveSettings:
@@ -69,10 +71,17 @@ class Engraving:
 
     @cached_property
     def image(self) -> Image.Image:
-        """Mode L, or 1 if binary; RGB or P with other colours than black on white; RGBA on transparent paper."""
+        """Mode L, or 1 if binary; RGB or P with other colours than black on white; RGBA with any transparency."""
         return self.draw(fit_size(self.photo_size, self.settings.size), self.settings.binary)
 
     def draw(self, size: Size, binary: bool) -> Image.Image:
+        image = self._printed(size, binary)
+        if self.alpha and not binary:
+            image = image.convert("RGBA")
+            image.putalpha(ImageChops.multiply(image.getchannel("A"), resized(self.alpha, size)))
+        return image
+
+    def _printed(self, size: Size, binary: bool) -> Image.Image:
         grey = self._rasterise(size, binary)
         ink, paper = parse_colour(self.settings.ink), parse_paper(self.settings.paper)
         if paper is None:

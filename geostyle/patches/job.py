@@ -4,7 +4,6 @@ import math
 from dataclasses import dataclass
 
 from PIL import Image
-from torch import Tensor
 
 from ..imaging.tensors import size_of
 from ..settings import TextureSettings
@@ -78,8 +77,8 @@ class PatchJob:
     zoom: float  # Pixels at the base size for each pixel of the stock's maps
     manner: Manner
     settings: TextureSettings
-    regions: Tensor | None = None  # (H, W); label -1 stays as photographed.
     start: Image.Image | None = None  # An earlier result to carry on from
+    start_settings: TextureSettings | None = None  # What that was painted with, if it is known
 
     @property
     def levels(self) -> list[Level]:

@@ -8,28 +8,28 @@ import torch
 from PIL import Image
 from torch import Tensor
 
-from ..imaging.colour import from_opponent, to_opponent, with_colours_of
+from ..imaging.colour import from_opponent, step_share, to_opponent, with_colours_of
 from ..imaging.maps import scaled
-from ..imaging.swatches import keep_photographed
 from ..imaging.tensors import blur, resize, size_of, to_image, to_tensor
-from ..runtime.device import best_device, memory_guard
+from ..runtime.device import memory_guard
 from ..runtime.progress import Progress, Stopwatch
 from ..storage.images import Size, fit_size
 from .field import Field
 from .job import BASE_SIDE, SECONDS_PER_COST, PatchJob
+from .manner import Manner
 from .synthesis import State, Synthesis
 
 FITTED_SIDE = 1024  # Up to here an enlargement's patches are fitted again. Beyond it they are only drawn larger.
 GRAINLESS, GRAIN = 1.5, 0.9  # The enlargement of an artwork that still looks sharp; and the contrast of added grain
 
 
-def paint_patches(job: PatchJob) -> Iterator[Progress]:
+def paint_patches(job: PatchJob, device: torch.device) -> Iterator[Progress]:
     """Yield before the work, and then after every round of search and every finishing step."""
     with memory_guard():
         watch, size = Stopwatch(job.cost, job.cost * SECONDS_PER_COST), job.content.size
         glaze, start = job.underpainting.glaze, _paint_in(job.start, job) if job.start else None
         yield watch.report("Starting", partial(_draw, job, job.underpainting.guide + glaze if start is None else start))
-        synthesis = Synthesis(job, best_device())
+        synthesis = Synthesis(job, device)
         for state in _states(synthesis, start):
             picture = resize(state.picture.cpu(), size_of(glaze)) + glaze
             if start is not None:  # Whatever is finer than the base size is kept.
@@ -43,9 +43,12 @@ def paint_patches(job: PatchJob) -> Iterator[Progress]:
 
 
 def _paint_in(start: Image.Image, job: PatchJob) -> Tensor:
-    """An earlier result, less the photo that a low alpha let through."""
-    content = to_tensor(job.content, start.size)
-    return to_opponent((content + (to_tensor(start) - content) / max(0.05, job.manner.cover)).clamp_(0, 1))
+    """An earlier result, less the photo that a low alpha or kept colours let through."""
+    content, settings = to_tensor(job.content, start.size), job.start_settings or job.settings
+    pixels = content + (to_tensor(start) - content) / max(0.05, Manner.of(settings).cover)
+    if 0 < (share := step_share(settings.keep_colours)) < 1:
+        pixels = with_colours_of(pixels, content, share / (share - 1))
+    return to_opponent(pixels.clamp_(0, 1))
 
 
 def _states(synthesis: Synthesis, start: Tensor | None) -> Iterator[State]:
@@ -91,9 +94,8 @@ def _grain(stock: Tensor, field: Field, size: Size, shortfall: float) -> Tensor:
 
 def _draw(job: PatchJob, picture: Tensor) -> Image.Image:
     pixels = from_opponent(resize(picture, job.content.size))
-    cover = job.manner.cover
-    if job.settings.keep_colours or cover < 1 or job.regions is not None:
+    cover, kept = job.manner.cover, step_share(job.settings.keep_colours)
+    if kept or cover < 1:
         content = to_tensor(job.content)
-        pixels = with_colours_of(pixels, content) if job.settings.keep_colours else pixels
-        pixels = keep_photographed(torch.lerp(content, pixels, cover), content, job.regions)
+        pixels = torch.lerp(content, with_colours_of(pixels, content, kept), cover)
     return to_image(pixels)

@@ -8,7 +8,7 @@ import torch
 from PIL import Image
 
 from ..errors import InputError
-from ..imaging.regions import PORTRAIT_NAMES, Regions
+from ..imaging.regions import BACKGROUND, PORTRAIT_NAMES, Regions
 from ..imaging.tensors import to_tensor
 from ..intaglio.cutting import cut_plate
 from ..intaglio.engraving import Engraving, is_light_on_dark
@@ -19,7 +19,8 @@ from ..intaglio.weaves import MATERIALS
 from ..runtime.device import best_device, memory_guard
 from ..settings import Cut
 from ..storage.files import FilePath, shipped
-from ..storage.images import Picture
+from ..storage.images import Picture, to_srgb
+from .cropping import cropped
 from .request import EngraveRequest
 from .reshaping import apply_shape
 from .segmenting import sitter_regions
@@ -28,6 +29,7 @@ from .source import Source
 SHIPPED_ENGRAVERS = ("guided", "classic")
 ONE_REGION = "No face was found and no regions are given, so the whole picture is one region."
 NO_GROUND = "A ground needs a subject to stand against. Paint or select one as a region."
+UNGUIDED = "This engraver has no line guide, so it cannot follow an angle, a spacing or strokes."
 SMALLEST_HEAD, SMALLEST_SUBJECT = 0.14, 0.1  # In shares of the long side, and of the area
 
 
@@ -46,24 +48,31 @@ def engrave(image: Picture | Source, regions: Regions | Picture | None = None, *
 
 
 def render_engraving(request: EngraveRequest) -> Engraving:
+    request = cropped(request)
     settings, notes = request.settings, list[str]()
     network = request.engraver if isinstance(request.engraver, Engraver) else open_engraver(request.engraver)
     light_ink = is_light_on_dark(settings)
-    if (mask := request.regions or sitter_regions(request.content)) is None:
+    if (mask := request.regions or subject_regions(request.content)) is None:
         mask, notes = Regions(np.zeros(request.content.image.size[::-1], np.uint8)), [ONE_REGION]
-    mask.check_has(request.cuts)
-    reshaped = apply_shape(request.model_copy(update={"regions": mask}), largest=(4 if settings.close_up else 2) * SIDE)
+    request = request.model_copy(update={"regions": mask, "cuts": mask.named(request.cuts)})
+    reshaped = apply_shape(request, largest=(4 if settings.close_up else 2) * SIDE)
     mask, warp = reshaped.regions or mask, reshaped.warp
     touches = [
         warp.apply(touch.image, SIDE).convert("L") if touch else None for touch in (request.strokes, request.retouch)
     ]
-    content, size = reshaped.image, warp.frame_size
+    content, size = to_srgb(reshaped.image), warp.frame_size
+    # A ground or a frame stands where the photo has nothing.
+    alpha = None if settings.ground != "none" or settings.oval or settings.border else reshaped.alpha
     if settings.close_up and (box := _head_and_shoulders(mask)):
         content, touches = _cropped(content, box), [touch and _cropped(touch, box) for touch in touches]
+        alpha = alpha and _cropped(alpha, box)
         mask, size = Regions(np.array(_cropped(mask.image, box)), mask.names), content.size
     listed, roles = _cuts_and_roles(request, mask, network.hands[0])
     if settings.ground != "none" and roles[0] != "background":
         notes.append(NO_GROUND)
+    steered = request.strokes or any(cut.angle or cut.spacing != 1 for cut in listed)
+    if steered and not network.guided:
+        notes.append(UNGUIDED)
     strokes, retouch = (None if touch is None else 1 - to_tensor(touch) for touch in touches)
     strokes = None if strokes is None else (strokes > 0.4).float()
 
@@ -74,9 +83,20 @@ def render_engraving(request: EngraveRequest) -> Engraving:
             plate = cut_plate(guide, network, thinnest)
         if not plate.isfinite().all():
             raise InputError("This engraver's weights give no picture (NaN). Train it again.")
-        return Engraving(plate.numpy(), guide, cut, size, network.guided, (*notes, *reshaped.notes))
+        return Engraving(plate.numpy(), guide, cut, content, size, network.guided, (*notes, *reshaped.notes), alpha)
 
     return cut(settings.fineness, 0.0)
+
+
+def subject_regions(content: Source) -> Regions | None:
+    """A portrait's, or else the subject of a cut-out. What is transparent is background."""
+    found = sitter_regions(content)
+    alpha = np.array(content.alpha or 1)
+    if (shown := alpha > alpha.max() / 2).mean() > 0.98:
+        return found
+    if found is None:
+        return Regions(shown, (BACKGROUND, "subject"))
+    return Regions(np.where(found.labels > 0, found.labels, found.names.index("body")) * shown)
 
 
 def on_bare_paper(mask: Regions, ground: str) -> bool:
@@ -91,8 +111,8 @@ def on_bare_paper(mask: Regions, ground: str) -> bool:
 def _cuts_and_roles(request: EngraveRequest, mask: Regions, usual_hand: str) -> tuple[list[Cut], tuple[str, ...]]:
     """For each label. A background that is neither blank nor a ground is the scene that the photo shows."""
     settings = request.settings
-    named = {mask.names[0]: Cut(blank=on_bare_paper(mask, settings.ground))} | request.cuts
-    cuts = [named.get(name, Cut()) for name in mask.names]
+    named = {mask.names[0]: request.usual_cut.changed(blank=on_bare_paper(mask, settings.ground))} | request.cuts
+    cuts = [named.get(name, request.usual_cut) for name in mask.names]
     roles = [_role(name, cut) for name, cut in zip(mask.names, cuts, strict=True)]
     if cuts[0].material == "auto":
         roles[0] = "background" if cuts[0].blank or (settings.ground != "none" and mask.labels.any()) else "scene"
@@ -101,7 +121,8 @@ def _cuts_and_roles(request: EngraveRequest, mask: Regions, usual_hand: str) -> 
 
 def _role(name: str, cut: Cut) -> str:
     """Regions with names of their own are like cloth."""
-    return MATERIALS.get(cut.material) or (name if name in PORTRAIT_NAMES else MATERIALS.get(name.lower(), "body"))
+    name = name.casefold()
+    return MATERIALS.get(cut.material) or (name if name in PORTRAIT_NAMES else MATERIALS.get(name, "body"))
 
 
 def _head_and_shoulders(mask: Regions) -> list[float] | None:

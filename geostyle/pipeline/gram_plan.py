@@ -26,12 +26,12 @@ LEAST_WEIGHT, SURROUND_WEIGHT = 0.4, 0.3
 
 def plan_gram(request: PaintRequest, reshaped: Reshaped, style: Image.Image, regions: RegionPlan | None) -> GramJob:
     """Departure: the content term holds the subject's features hardest, and lets go where the photo ends."""
-    thumbnail, known = resized(reshaped.image, fit_size(reshaped.image.size, 448)), reshaped.coverage
+    thumbnail, known = resized(reshaped.opaque, fit_size(reshaped.opaque.size, 448)), reshaped.coverage
     tokens = describe(whole_view(thumbnail))
     subject = resize(blur(tokens.as_map(tokens.subject), 0.7), size_of(known), "bilinear")
     by_parts = not regions and request.settings.match_parts and related(request, request.style, reshaped.warp)
     # The Gram term grows with the fourth power of a style's contrast. A pale style needs little holding back.
-    boldness = min(1, (ImageStat.Stat(request.style.image.convert("L")).stddev[0] / BOLD_CONTRAST) ** 4)
+    boldness = min(1, (ImageStat.Stat(request.style.paint().convert("L")).stddev[0] / BOLD_CONTRAST) ** 4)
     if by_parts:
         weight = 1 + PARTS_WEIGHT * boldness * subject.square()
     else:
@@ -43,7 +43,7 @@ def plan_gram(request: PaintRequest, reshaped: Reshaped, style: Image.Image, reg
     layers: tuple[str, ...] = STYLE_LAYERS
     if not regions and (by_parts or borrowed):
         regions, layers = _plan_parts(thumbnail, known, style, by_parts, borrowed), PART_LAYERS
-    return GramJob(to_tensor(reshaped.image), style, request.settings, regions, weight, surround, region_layers=layers)
+    return GramJob(to_tensor(reshaped.opaque), style, request.settings, regions, weight, surround, region_layers=layers)
 
 
 def _plan_parts(content: Image.Image, known: Tensor, style: Image.Image, by_parts: bool, borrowed: bool) -> RegionPlan:

@@ -13,6 +13,7 @@ from ..imaging.maps import ramp, scaled
 from ..imaging.surround import Surround
 from ..imaging.swatches import RegionPlan, Swatch, region_mask, style_area
 from ..imaging.tensors import blur, pixel_grid, sample, size_of, to_image, to_tensor
+from ..imaging.transparency import paint_mask
 from ..patches.anchors import Clues
 from ..patches.job import BASE_SIDE, PatchJob, base_size
 from ..patches.manner import Manner
@@ -38,7 +39,7 @@ def plan_patches(request: PaintRequest, reshaped: Reshaped, style: Image.Image, 
     base = apply_shape(request, BASE_SIDE) if settings.size > BASE_SIDE else reshaped
     size, swatches = base_size(base.image.size), regions.swatches if regions else (Swatch(style),)
     images = list({id(each): each for each in (style, *(swatch.image for swatch in swatches))}.values())
-    working = [request.style.image, *(load_image(other, max_side=WORKING_SIDE) for other in images[1:])]
+    working = [request.style.paint(), *(load_image(other, max_side=WORKING_SIDE) for other in images[1:])]
     own, *tokens = (describe(whole_view(each)) for each in (request.content.image, *working))
     meaning, *meanings = _meanings([own, *tokens], settings.match_parts)
     sources = base.warp.map(pixel_grid(size))
@@ -47,7 +48,7 @@ def plan_patches(request: PaintRequest, reshaped: Reshaped, style: Image.Image, 
     likeness, landmarks = find_sitters(request, base, size) or (None, [])
     seen = scaled(subject, size_of(base.coverage))
     surround = Surround.around(base.surround, base.coverage, seen) if base.surround else None
-    content = _within(surround, base.image, size)
+    content = _within(surround, base.opaque, size)
 
     parts, stock_parts = torch.ones_like(subject), None
     if likeness:
@@ -58,11 +59,17 @@ def plan_patches(request: PaintRequest, reshaped: Reshaped, style: Image.Image, 
             stock_parts = counterpart(request, own, tokens[0])
     if settings.keep_colours:
         like = scaled(content, fit_size(size, THUMBNAIL))
-        working, details = ([in_colours_of(each, like) for each in group] for group in (working, images))
+        working, details = (
+            [in_colours_of(each, like, settings.keep_colours) for each in group] for group in (working, images)
+        )
     else:
         details = images
     figures = (ramp(each.as_map(each.subject), 0.15, 0.55) for each in tokens)
-    artworks = list(map(Artwork, working, details, meanings, figures, map(find_lettering, tokens)))
+    withheld = [find_lettering(each) for each in tokens]
+    if alpha := request.style.alpha:  # Its own strokes are better than the copies that fill its gaps.
+        gaps = torch.from_numpy(~paint_mask(alpha)).float()[None, None]
+        withheld[0] = torch.maximum(gaps, scaled(withheld[0], size_of(gaps)))
+    artworks = list(map(Artwork, working, details, meanings, figures, withheld))
     zoom = math.sqrt(style_area(size) / SURVEY_AREA)
     if likeness and stock_parts is not None:
         stock, likeness, stock_parts = after_portrait(request, artworks[0], stock_parts, likeness, landmarks)
@@ -74,14 +81,12 @@ def plan_patches(request: PaintRequest, reshaped: Reshaped, style: Image.Image, 
     allowed, content = _allowed(stock, images, swatches, regions, size), to_opponent(content)
     clues = Clues((meaning, stock.shelf.join(meanings)), subject, parts, stock_parts, allowed)
     under = underpaint(content, stock, Pen.of(stock, zoom), clues, likeness, manner)
-    image = reshaped.image
+    image = reshaped.opaque
     if surround:
         as_it_is = request.takes_shape_from(request.style) and not settings.keep_colours
         under = under.holding(content if as_it_is else under.guide, 1 - scaled(surround.known, size))
         image = to_image(_within(surround, image, image.size))
-    return PatchJob(
-        image, under, stock, zoom * manner.stroke_size, manner, settings, regions.labels if regions else None
-    )
+    return PatchJob(image, under, stock, zoom * manner.stroke_size, manner, settings)
 
 
 def _within(surround: Surround | None, image: Image.Image, size: Size) -> Tensor:

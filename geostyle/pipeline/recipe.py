@@ -14,18 +14,19 @@ from ..geometry.warp import Warp
 from ..imaging.regions import Regions
 from ..imaging.tensors import digest
 from ..segmentation.mask_files import load_regions
-from ..settings import PaintSettings
+from ..settings import MOST_ARTWORKS, PaintSettings
 from ..storage.files import check_format, format_header
 from ..storage.images import Picture, open_upright
 from ..storage.metadata import KEY, read_text
 from .aligning import regressors_digest
-from .request import PaintRequest
+from .request import PaintRequest, artworks_in
 from .source import Source
 
 VERSION = 2
 INPUTS = {
     "content": "the same photo",
     "style": "the same artwork",
+    **{f"style {n}": f"the blend's artwork {n}" for n in range(2, MOST_ARTWORKS + 1)},
     "geometry": "the third picture, which gave the shape",
     "start": "the earlier picture that it carried on from",
     "weights": "the same regressor weights",
@@ -47,7 +48,8 @@ class Recipe(BaseModel):
 
     @classmethod
     def of(cls, request: PaintRequest) -> "Recipe":
-        pictures = {"content": request.content, "style": request.style, "geometry": request.geometry}
+        pictures = {"content": request.content, "style": request.styles[0], "geometry": request.geometry}
+        pictures |= {f"style {n}": style for n, style in enumerate(request.styles[1:], 2)}
         inputs = {role: source.fingerprint for role, source in pictures.items() if source}
         masks = {"regions": request.regions, "style_regions": request.style_regions}
         recipe = cls(
@@ -74,6 +76,17 @@ class Recipe(BaseModel):
             cause = error.errors()[0].get("ctx", {}).get("error", "")
             raise InputError(f"The geostyle data in {name} is damaged. {cause}".strip()) from None
 
+    @classmethod
+    def settings_of(cls, result: Image.Image | None) -> PaintSettings | None:
+        return recipe.settings if result and (recipe := cls._if_any(result)) else None
+
+    @classmethod
+    def _if_any(cls, picture: Image.Image) -> "Recipe | None":
+        try:
+            return cls.read(picture)
+        except InputError:
+            return None
+
     def stamp(self, image: Image.Image, finished: bool) -> Image.Image:
         document = self.model_dump(exclude_none=True) | ({"result": digest(image)} if finished else {})
         image.info[KEY] = json.dumps(format_header("recipe", VERSION) | document, separators=(",", ":"))
@@ -85,10 +98,17 @@ class Recipe(BaseModel):
         With the recorded photo and artwork the aim is to repeat it, so an input that is missing is an error.
         """
         given = {name: value for name, value in given.items() if value is not None}
-        given |= {role: Source.open(given[role]) for role in ("content", "style")}
-        same_content, same_style = (self.inputs.get(role) == given[role].fingerprint for role in ("content", "style"))
+        content, styles = Source.open(given["content"]), [Source.open(each) for each in artworks_in(given["style"])]
+        given |= {"content": content, "style": styles}
+        same_content = self.inputs.get("content") == content.fingerprint
+        same_style = self.inputs.get("style") in [style.fingerprint for style in styles[:1]]
         repeating = same_content and same_style and "regions" not in given
         options = dict(self.settings) | {"own_warp": self.warp and Warp.from_dict(self.warp)}
+        if len(styles) != len(self.settings.blend):
+            options["blend"] = ()
+        if not same_content:  # A box belongs to its photo, as do the names in its mask.
+            options["crop"] = self.settings.crop if ":" in self.settings.crop else ""
+            options["region_amounts"] = {} if self.masks and "regions" not in given else self.settings.region_amounts
         if same_content and "regions" not in given:  # Masks belong to their pictures.
             options |= {role: _decode(text) for role, text in self.masks.items() if same_style or role == "regions"}
             untouched = {name: None for name, style in self.region_styles.items() if style is None}
@@ -109,12 +129,10 @@ class Recipe(BaseModel):
 
     def _carrying_on(self, start: Image.Image) -> "Recipe":
         """An untouched result of the same inputs can be painted again. Any other start must be given again."""
-        try:
-            before = Recipe.read(start)
-        except InputError:
-            before = None
+        before = self._if_any(start)
         if before and before.result == digest(start) and self._same_inputs(before):
-            return self.model_copy(update={"earlier": (*before.earlier, before.settings), "inputs": before.inputs})
+            earlier = (*before.earlier, before.settings, *self.earlier)
+            return self.model_copy(update={"earlier": earlier, "inputs": before.inputs})
         return self.model_copy(update={"inputs": self.inputs | {"start": digest(start)}})
 
     def _described_inputs(self) -> dict[str, str]:

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 import torch
@@ -14,10 +15,12 @@ from ..geometry.resample import coverage
 from ..geometry.warp import Warp
 from ..imaging.regions import Regions
 from ..imaging.tensors import pixel_grid
+from ..imaging.transparency import backed, cut_out
 from ..runtime.device import memory_guard
 from ..settings import AlignSettings
 from ..storage.images import MAX_PIXELS, Picture, fit_size, resized, same_shape
 from .aligning import align_sources
+from .cropping import cropped, on_whole_photo
 from .proportioning import matched_face, with_faces_changed, with_thing_changed
 from .request import Request
 from .source import WORKING_SIDE, Source
@@ -31,11 +34,20 @@ SMALLEST_GAP = 0.06  # Of the frame. A smaller gap is left to the smooth fill.
 class Reshaped:
     """What is previewed, saved, painted or engraved."""
 
-    image: Image.Image
-    warp: Warp  # With its strength and framing built in
+    image: Image.Image  # RGBA if the content has transparency
+    warp: Warp  # With its strength, framing and crop built in
     regions: Regions | None  # The request's, in this frame
     coverage: Tensor  # (1, 1, h, w): 1 where the content shows, 0 where there is only fill
     surround: Image.Image | None  # A picture in this frame, to stand in for the fill
+
+    @property
+    def alpha(self) -> Image.Image | None:
+        return self.image.getchannel("A") if self.image.mode == "RGBA" else None
+
+    @cached_property
+    def opaque(self) -> Image.Image:
+        """What the renderers work from."""
+        return backed(self.image)
 
     @property
     def confidence(self) -> float | None:
@@ -59,6 +71,9 @@ def reshape(content: Picture, geometry: Picture | None = None, *, size: int | No
 
 def apply_shape(request: Request, side: int | None = None, *, largest: int | None = None) -> Reshaped:
     """The result's long side is `side`, or else its frame's own, up to `largest`."""
+    if (part := cropped(request)) is not request:
+        reshaped = apply_shape(part, side, largest=largest)
+        return replace(reshaped, warp=on_whole_photo(reshaped.warp, part, request))
     settings, content, shape = request.settings, request.content, request.shape_source
     with memory_guard():
         found = _applied(correspondence(request), request)
@@ -71,8 +86,11 @@ def apply_shape(request: Request, side: int | None = None, *, largest: int | Non
         shown, surround = coverage(warp.map(pixel_grid(fit_size(size, COVERAGE_SIDE)))), None
         has_gap = SMALLEST_GAP < (shown < 0.5).float().mean() < 1
         if settings.borrow_surround and has_gap and shape and same_shape(size, shape.size):
-            surround = shape.image if related(request, shape, warp) else None
-        image = warp.apply(content.at(warp.source_side(size)), side) if found else resized(content.at(side), size)
+            surround = shape.paint() if related(request, shape, warp) else None
+        photo, alpha, _ = content.layers(warp.source_side(size) if found else side)
+        image = warp.apply(photo, side) if found else resized(photo, size)
+        if alpha:
+            image = cut_out(image, warp.apply(alpha, side).convert("L") if found else resized(alpha, size))
     if settings.borrow_surround and settings.keep_framing:
         warp = replace(warp, notes=(*warp.notes, "The photo keeps its own frame, so there is no surround to borrow."))
     return Reshaped(image, warp, regions, shown, surround)
@@ -81,6 +99,8 @@ def apply_shape(request: Request, side: int | None = None, *, largest: int | Non
 def correspondence(request: Request) -> Warp | None:
     """The warp before its strength and framing; None if the content keeps its shape."""
     kind, shape = request.settings.warp, request.shape_source
+    if (part := cropped(request)) is not request:
+        return (found := correspondence(part)) and on_whole_photo(found, part, request)
     if kind != "none" and request.own_warp:
         return request.own_warp if kind == "tps" else request.own_warp.as_affine()
     if kind == "none" or shape is None:

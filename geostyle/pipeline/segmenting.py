@@ -9,7 +9,7 @@ from PIL import Image
 
 from ..errors import NoFaceError
 from ..imaging.landmarks import Landmarks
-from ..imaging.regions import Regions
+from ..imaging.regions import BACKGROUND, FACE, FACE_PARTS, Regions
 from ..runtime.device import memory_guard
 from ..segmentation.beards import with_beard_as_hair
 from ..segmentation.parser import Parsed, parse_portrait
@@ -17,6 +17,8 @@ from ..segmentation.parser_network import Parser, load_parser
 from ..storage.files import FilePath, shipped
 from ..storage.images import Picture
 from .source import Source
+
+NO_FACE = "No face was found in this picture. Paint its regions, or give a mask."
 
 
 def segment(image: Picture | Source, *, weights: FilePath | None = None) -> Regions:
@@ -26,9 +28,18 @@ def segment(image: Picture | Source, *, weights: FilePath | None = None) -> Regi
     """
     source = Source.open(image)
     if (found := sitter_regions(source, weights)) is None:
-        raise NoFaceError("No face was found in this picture. Paint its regions, or give a mask.")
+        raise NoFaceError(NO_FACE)
     with memory_guard():
         return Regions(np.array(found.image.resize(source.size, Image.Resampling.NEAREST)))
+
+
+def figure_regions(source: Source) -> Regions:
+    """The few regions that a painter tells apart, at the working size."""
+    if (found := portrait_regions(source)) is None:
+        raise NoFaceError(NO_FACE)
+    names = (BACKGROUND, FACE, "hair", "body")
+    merged = [1 if name in FACE_PARTS else names.index(name) if name in names else 3 for name in found.names]
+    return Regions(np.array(merged)[found.labels], names)
 
 
 def sitter_regions(source: Source, weights: FilePath | None = None) -> Regions | None:

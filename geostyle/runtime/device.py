@@ -20,9 +20,14 @@ def best_device() -> torch.device:
     )
 
 
+def is_gpu_lent() -> bool:
+    """ZeroGPU lends its GPU only inside a painting, against the visitor's daily quota."""
+    return os.environ.get("SPACES_ZERO_GPU", "").lower() in ("1", "t", "true")
+
+
 def analysis_device() -> torch.device:
-    """Where DINOv2 runs. ZeroGPU lends its GPU only inside a painting, and previews must not use up the quota."""
-    return CPU if os.environ.get("SPACES_ZERO_GPU", "").lower() in ("1", "t", "true") else best_device()
+    """Where DINOv2 and the page's drafts run. They must not use up a quota."""
+    return CPU if is_gpu_lent() else best_device()
 
 
 def device_name() -> str:

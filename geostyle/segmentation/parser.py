@@ -9,12 +9,12 @@ from scipy import ndimage
 from torch import Tensor
 
 from ..backbones.tokens import describe, whole_view
+from ..imaging.edges import drop_specks, snap_to_edges
 from ..imaging.landmarks import Landmarks, confidence
 from ..imaging.regions import PORTRAIT_NAMES, Regions
 from ..imaging.tensors import blur, pixel_grid, resize, size_of, to_tensor
 from ..runtime.device import CPU, fast_precision
 from ..storage.images import Size
-from .edges import drop_specks, snap_to_edges
 from .face_points import find_collar, locate_points, out_to_edge
 from .parser_network import Parser, parser_inputs
 

@@ -6,9 +6,9 @@ from PIL import Image
 from torch import Tensor
 
 from ..backbones.tokens import Tokens, describe, whole_view
+from ..imaging.edges import snap_to_edges, weigh_by_colour
 from ..imaging.tensors import blur, resize, size_of, to_tensor
 from ..storage.images import fit_size
-from .edges import snap_to_edges, weigh_by_colour
 
 PARTS = 6
 SMALLEST_SHARE = 0.008

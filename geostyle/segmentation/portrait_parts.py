@@ -8,10 +8,10 @@ from torch import Tensor
 
 from ..backbones.tokens import Tokens
 from ..imaging.colour import to_opponent
+from ..imaging.edges import snap_to_edges, weigh_by_colour
 from ..imaging.regions import PORTRAIT_NAMES, Regions
 from ..imaging.tensors import blur, pixel_grid, resize, to_tensor
 from ..storage.images import Size, fit_size
-from .edges import snap_to_edges, weigh_by_colour
 
 PARTS = {
     "backdrop": ("background",),

@@ -8,9 +8,9 @@ from torch import Tensor
 
 from ..backbones.sam import embed, propose_masks
 from ..backbones.tokens import describe, whole_view
+from ..imaging.edges import drop_specks, snap_to_edges, weigh_by_colour
 from ..imaging.tensors import blur, resize, sample, size_of, to_tensor
 from ..storage.images import fit_size
-from .edges import drop_specks, snap_to_edges, weigh_by_colour
 
 GROW_SIDE = 320
 

@@ -4,7 +4,7 @@ import io
 import math
 import os
 from pathlib import Path
-from typing import BinaryIO
+from typing import BinaryIO, NamedTuple
 
 import numpy as np
 import pillow_heif
@@ -15,6 +15,7 @@ from .files import open_input
 
 Picture = str | os.PathLike[str] | Image.Image
 Size = tuple[int, int]  # width, height
+Box = tuple[int, int, int, int]  # left, top, right, bottom
 
 MIN_SIDE = 32
 MAX_PIXELS = 250_000_000
@@ -24,24 +25,34 @@ FORMATS = ("JPEG", "PNG", "WEBP", "TIFF", "GIF", "BMP", "AVIF", "HEIF", "JPEG200
 SUFFIXES = frozenset({".jpg", ".jpeg", ".png", ".webp", ".tif", ".tiff", ".gif", ".bmp", ".avif", ".heic", ".heif"})
 
 
+class Layers(NamedTuple):
+    image: Image.Image  # sRGB, over white
+    alpha: Image.Image | None  # None if it is opaque
+    size: Size  # Upright, before it was shrunk
+
+
 def load_image(picture: Picture, *, max_side: int | None = None) -> Image.Image:
     """Return a path or PIL image as upright 8-bit sRGB, over white, with no metadata.
 
     `max_side` shrinks a larger picture to that long side, which is far quicker for a big JPEG than loading it whole.
     Raises InputError naming the cause.
     """
-    return load_reduced(picture, max_side)[0]
+    return load_layers(picture, max_side).image
 
 
-def load_reduced(picture: Picture, max_side: int | None) -> tuple[Image.Image, Size]:
-    """As `load_image`, with the size that the upright picture had before it was shrunk."""
-    image, full_size = open_upright(picture, max_side)
-    image = to_srgb(image)
-    if max_side and max(full_size) > max_side:
+def load_layers(picture: Picture, max_side: int | None, box: Box | None = None) -> Layers:
+    """As `load_image`, with the transparency and the full size. With a `box`, all are of that part."""
+    image, size = open_upright(picture, None if box else max_side)
+    if box:
+        image = image.crop(box)
+        size = image.size
+    image, alpha = to_srgb(image), alpha_of(image)
+    if max_side and max(size) > max_side:
         # A sliver stays thick enough to be loaded again.
-        image = resized(image, fit_size(full_size, max(max_side, MIN_SIDE * max(full_size) / min(full_size))))
+        reduced = fit_size(size, max(max_side, MIN_SIDE * max(size) / min(size)))
+        image, alpha = resized(image, reduced), alpha and resized(alpha, reduced)
     image.info = {}
-    return image, full_size
+    return Layers(image, alpha, size)
 
 
 def open_upright(picture: Picture, max_side: int | None = None, min_side: int = MIN_SIDE) -> tuple[Image.Image, Size]:
@@ -122,12 +133,17 @@ def _damaged(name: str, error: Exception) -> InputError:
     return InputError(f"{name} is damaged or was cut short ({error}). Save or download it again.")
 
 
+def alpha_of(image: Image.Image) -> Image.Image | None:
+    """None if every pixel is opaque."""
+    alpha = image.convert("RGBA").getchannel("A") if image.has_transparency_data else None
+    return alpha if alpha and alpha.getextrema() != (255, 255) else None
+
+
 def to_srgb(image: Image.Image) -> Image.Image:
     profile = image.info.get("icc_profile")
-    image = _to_8_bit(image)
-    alpha = image.convert("RGBA").getchannel("A") if image.has_transparency_data else None
+    image, alpha = _to_8_bit(image), alpha_of(image)
     if image.mode not in ("RGB", "L", "CMYK"):
-        image = image.convert("L" if image.mode in ("1", "LA") else "RGBA" if alpha else "RGB")
+        image = image.convert("L" if image.mode in ("1", "LA") else "RGBA" if image.has_transparency_data else "RGB")
         image = image.convert("RGB") if image.mode == "RGBA" else image
     image = _apply_profile(image, profile) if profile else image
     image = image if image.mode == "RGB" else image.convert("RGB")

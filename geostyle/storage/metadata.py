@@ -7,6 +7,7 @@ from PIL import Image, PngImagePlugin
 
 from ..errors import InputError
 from .files import FilePath, check_output, replacing
+from .images import to_srgb
 
 KEY = "geostyle"
 RESULT_SUFFIXES = (".png", ".jpg", ".jpeg", ".webp", ".tif", ".tiff")
@@ -32,6 +33,8 @@ def save_result(image: Image.Image, path: FilePath) -> None:
     """Save a result. A PNG keeps the recipe that `stylize` put in `image.info`; JPEG, WebP and TIFF do not."""
     path = check_output(path, RESULT_SUFFIXES)
     recipe = read_text(image, path.name)
+    if path.suffix.lower() in (".jpg", ".jpeg") and image.has_transparency_data:
+        image = to_srgb(image)
     with replacing(path) as scratch:
         quality: dict[str, Any] = {"quality": 95} if path.suffix.lower() in (".jpg", ".jpeg", ".webp") else {}
         image.save(scratch, pnginfo=png_text(recipe) if recipe else None, compress_level=3, **quality)

@@ -39,7 +39,7 @@ def painted_copy(photo: Image.Image, style: Image.Image) -> Tensor:
     """The paper's artistic-texture augmentation, at draft quality."""
     settings = TextureSettings(texture="gram", quality="draft", levels=2, alpha=0.7)
     job = GramJob(to_tensor(photo, (208, 208)), style, settings)
-    return to_tensor(finish(transfer_texture(job)).image)
+    return to_tensor(finish(transfer_texture(job, best_device())).image)
 
 
 def make_views(kind: str, copies: list[Tensor], count: int) -> dict[str, Tensor]:

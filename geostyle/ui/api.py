@@ -12,8 +12,16 @@ from ..pipeline.reshaping import apply_shape
 from ..runtime.device import CPU
 from ..settings import LARGEST_PAINTING, EngraveRequestSettings, PaintSettings, PrintSettings, Settings, WarpSettings
 from ..storage.metadata import save_result
-from .hosting import HEAVY, LIGHT, check_print_size, download_path, limits, paint_frames, prepare_within_limits
-from .widgets import as_listener
+from .hosting import (
+    HEAVY,
+    LIGHT,
+    as_listener,
+    check_print_size,
+    download_path,
+    limits,
+    paint_frames,
+    prepare_within_limits,
+)
 
 
 class EngraveAndPrint(EngraveRequestSettings, PrintSettings):
@@ -34,7 +42,7 @@ def _given(*paths: str | None) -> None:
 def warp(content: str, geometry: str | None = None, settings: Any = None) -> tuple[str, str]:
     """Reshape `content` like `geometry`, or make a caricature of it. Returns the picture and the warp's JSON file."""
     settings = _checked(settings, WarpSettings)
-    _given(content, geometry or settings.get("caricature"))
+    _given(content, geometry or settings.get("caricature") or settings.get("crop"))
     request = Request.build(content=content, geometry=geometry, **settings)
     reshaped = apply_shape(request, largest=min(LARGEST_PAINTING, limits().max_size))
     save_result(reshaped.image, picture := download_path("warped.png"))
@@ -42,10 +50,25 @@ def warp(content: str, geometry: str | None = None, settings: Any = None) -> tup
     return str(picture), str(file)
 
 
-def stylize(content: str, style: str, geometry: str | None = None, settings: Any = None) -> Iterator[Any]:
-    """Reshape and repaint `content` like `style`, or in the shape of `geometry`. Returns a PNG."""
+def stylize(
+    content: str,
+    style: str,
+    geometry: str | None = None,
+    settings: Any = None,
+    more_styles: list[str] | None = None,
+    mask: str | None = None,
+    style_mask: str | None = None,
+) -> Iterator[Any]:
+    """Reshape and repaint `content` like `style`, blended with any `more_styles`. Returns a PNG."""
     _given(content, style)
-    request = PaintRequest.build(content=content, style=style, geometry=geometry, **_checked(settings, PaintSettings))
+    request = PaintRequest.build(
+        content=content,
+        style=[style, *(more_styles or ())],
+        geometry=geometry,
+        regions=mask,
+        style_regions=style_mask,
+        **_checked(settings, PaintSettings),
+    )
     for frame in paint_frames(prepare_within_limits(request)):
         if frame.fraction == 1 and frame.image:
             save_result(frame.image, path := download_path("stylized.png"))
@@ -80,10 +103,11 @@ def add_endpoints() -> None:
     def files(count: int) -> list[Any]:
         return [gr.File(visible=False) for _ in range(count)]
 
+    several = gr.File(visible=False, file_count="multiple")
     kinds = gr.Radio(["png", "tif", "svg", "pdf"], value="png", visible=False)
     endpoints: list[tuple[Callable[..., Any], list[Any], int, dict[str, Any]]] = [
         (warp, [*files(2), gr.JSON(visible=False)], 2, LIGHT),
-        (stylize, [*files(3), gr.JSON(visible=False)], 1, HEAVY),
+        (stylize, [*files(3), gr.JSON(visible=False), several, *files(2)], 1, HEAVY),
         (segment, files(1), 1, LIGHT),
         (engrave, [*files(2), gr.JSON(visible=False), kinds, *files(1)], 1, LIGHT),
     ]

@@ -1,18 +1,20 @@
 """One-click examples: the shipped ones, or a folder of the user's."""
 
 import csv
+from dataclasses import dataclass
 from importlib.resources import files
 from pathlib import Path
 
+from pydantic import BaseModel
+
 from ..errors import InputError
 from ..storage.images import load_image, pictures_in
-from .widgets import picture_tag
+from .replies import Reply, attached, shown
 
 # Photos that installed libraries ship, so that the repository need not.
 LIBRARY_FOLDERS = {"skimage": "data", "gradio": "media_assets/images"}
 PORTRAIT = "skimage:astronaut.png"
-MOST = 40
-Example = tuple[Path, ...]  # Photo, style and, for three pictures, geometry
+MOST, CARD_SIDE = 40, 200
 
 
 def locate(name: str, folder: Path = Path()) -> Path:
@@ -20,29 +22,38 @@ def locate(name: str, folder: Path = Path()) -> Path:
     return Path(str(files(library)), LIBRARY_FOLDERS[library], file) if library in LIBRARY_FOLDERS else folder / name
 
 
-def read_examples(folder: Path) -> list[Example]:
-    """The rows of the folder's pairs.tsv (photo, painting, and optionally geometry), or each picture as an artwork."""
-    if not (table := folder / "pairs.tsv").exists():
-        return [(locate(PORTRAIT), path) for path in pictures_in(folder)[:MOST]]
-    rows = list(csv.DictReader(table.read_text(encoding="utf-8-sig").splitlines(), delimiter="\t"))
-    if not all(row.get("photo") and row.get("painting") for row in rows):
-        raise InputError(f"Each row of {table} needs a photo and a painting, under those column names.")
-    return [
-        tuple(locate(row[c], folder) for c in ("photo", "painting", "geometry") if row.get(c)) for row in rows[:MOST]
-    ]
+class ExampleOrder(BaseModel):
+    number: int | None  # None for the portrait to engrave
 
 
-def example_strip(examples: list[Example]) -> str:
-    tiles = "".join(
-        f"<div data-choice='{number}' tabindex='0' role='button'>"
-        + "".join(picture_tag(load_image(path, max_side=160), path.stem, 160) for path in example)
-        + "</div>"
-        for number, example in enumerate(examples)
-    )
-    return f"<p class='aside'>Or click an example:</p><div class='examples'>{tiles}</div>"
+@dataclass(frozen=True)
+class Examples:
+    rows: list[tuple[str, list[Path]]]  # A name; and the photo, the artwork and perhaps the shape picture
+
+    @classmethod
+    def read(cls, folder: Path) -> "Examples":
+        """The rows of the folder's pairs.tsv, or else each of its pictures as an artwork."""
+        if not (table := folder / "pairs.tsv").exists():
+            return cls([(_name_of(path), [locate(PORTRAIT), path]) for path in pictures_in(folder)[:MOST]])
+        rows = list(csv.DictReader(table.read_text(encoding="utf-8-sig").splitlines(), delimiter="\t"))[:MOST]
+        if not all(row.get("photo") and row.get("painting") for row in rows):
+            raise InputError(f"Each row of {table} needs a photo and a painting, under those column names.")
+        paths = [[locate(row[c], folder) for c in ("photo", "painting", "geometry") if row.get(c)] for row in rows]
+        return cls([(row.get("name") or _name_of(own[1]), own) for row, own in zip(rows, paths, strict=True)])
+
+    def cards(self) -> list[Reply]:
+        return [
+            {"name": name, "pictures": [shown(load_image(path, max_side=CARD_SIDE), CARD_SIDE) for path in paths]}
+            for name, paths in self.rows
+        ]
+
+    def open_example(self, order: ExampleOrder) -> Reply:
+        """The files themselves, which the browser then keeps like any others."""
+        if order.number not in (None, *range(len(self.rows))):
+            raise InputError("There is no such example.")
+        paths = [locate(PORTRAIT)] if order.number is None else self.rows[order.number][1]
+        return {"files": [attached(path, path.name) for path in paths]}
 
 
-def chosen_example(examples: list[Example], choice: object) -> Example:
-    if choice not in [str(number) for number in range(len(examples))]:
-        raise InputError("There is no such example.")
-    return examples[int(str(choice))]
+def _name_of(path: Path) -> str:
+    return path.stem.replace("_", " ").capitalize()

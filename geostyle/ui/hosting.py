@@ -1,14 +1,17 @@
 """What sharing a machine needs: limits, one queue for heavy jobs, the GPU call, and files that expire."""
 
 import html
+import inspect
 import multiprocessing
 import os
 import secrets
 import time
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Callable, Generator, Iterator
+from contextlib import closing, contextmanager
+from dataclasses import dataclass, replace
+from functools import wraps
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar, cast
 
 import gradio as gr
 import spaces
@@ -16,19 +19,18 @@ import torch
 from gradio.utils import get_upload_folder
 from PIL import Image
 
-from ..backbones.hub import download
-from ..backbones.vgg import REPOS
 from ..errors import GeostyleError, InputError
 from ..gram.schedule import plan_levels, seconds_per_cost, total_cost
 from ..intaglio.engraving import VECTOR_WRITERS, Engraving
 from ..patches import job as patch_job
 from ..pipeline.request import PaintRequest
 from ..pipeline.stylizing import Painting, paint, prepare
-from ..runtime.device import best_device
-from ..settings import HostLimits, PrintSettings, TextureSettings, WarpSettings
-from ..storage.images import Size
+from ..runtime.allocator import release_workers
+from ..runtime.device import best_device, is_gpu_lent
+from ..settings import HostLimits, PrintSettings, TextureSettings
+from ..storage.images import Size, fit_size
 
-# Listeners are private and share one of two queues, so that previews never wait behind a painting.
+# Listeners are private and share one of two queues, so that quick jobs never wait behind a painting.
 LIGHT: dict[str, Any] = {
     "api_visibility": "private",
     "concurrency_id": "light",
@@ -36,10 +38,10 @@ LIGHT: dict[str, Any] = {
     "show_progress": "hidden",
 }
 HEAVY: dict[str, Any] = LIGHT | {"concurrency_id": "heavy", "concurrency_limit": 1}
-LATEST: dict[str, Any] = LIGHT | {"trigger_mode": "always_last"}
 # A cautious guess, not a measurement: a quarter of the pace at which 512 px would take one second.
 GPU_SECONDS_PER_COST = 4 / 1e7
 PREVIEW_SECONDS, PREVIEW_SHARE = 1.25, 0.03
+Listener = TypeVar("Listener", bound=Callable[..., Any])
 
 
 def limits() -> HostLimits:
@@ -57,22 +59,24 @@ def check_print_size(engraving: Engraving, suffix: str, printing: PrintSettings)
         check_size(max(engraving.print_size(printing)))
 
 
-def downloads(settings: WarpSettings) -> Iterator[tuple[str, float]]:
-    """Fetches the large model that only the first paper's methods need, saying how far it has got."""
-    names = ["vgg16"] * (settings.method == "regressor")
-    if isinstance(settings, TextureSettings) and settings.texture == "gram":
-        names.append(settings.backbone)
-    for name in names:
-        for share in download(REPOS[name]):
-            yield f"Downloading {name.upper()}, which happens once: {share:.0%}…", share
-
-
 def prepare_within_limits(request: PaintRequest) -> Painting:
     check_size(max(settings.size for settings in (*request.earlier, request.settings)))
     painting = prepare(request)
     if sum(job.steps for job in painting.jobs) > limits().max_steps:
         raise InputError(f"This host allows {limits().max_steps} steps. Choose a lower quality or fewer levels.")
+    if is_gpu_lent() and (seconds := gpu_seconds(painting)) > limits().max_gpu_seconds:
+        return _at_lower_quality(request, seconds)
     return painting
+
+
+def _at_lower_quality(request: PaintRequest, seconds: int) -> Painting:
+    """ZeroGPU refuses outright a job that asks for more than a visitor's quota. The recipe states what was painted."""
+    allowance = f"This needs about {seconds} s of the shared GPU, and a painting may have {limits().max_gpu_seconds} s."
+    if (lower := {"best": "standard", "standard": "draft"}.get(request.settings.quality)) is None:
+        raise InputError(f"{allowance} Choose a smaller size, or the patch painter.")
+    painting = prepare_within_limits(request.model_copy(update={"settings": request.settings.changed(quality=lower)}))
+    notes = [note for note in painting.notes if "shared GPU" not in note]
+    return replace(painting, notes=(*notes, f"{allowance} It has {painting.recipe.settings.quality} quality instead."))
 
 
 @dataclass(frozen=True)
@@ -84,8 +88,9 @@ class Frame:
     image: Image.Image | None
 
 
-def expected_seconds(size: Size, settings: TextureSettings) -> float:
-    """A shared GPU cannot be timed outside a job."""
+def expected_seconds(shape: Size, settings: TextureSettings) -> float:
+    """For a picture of this shape. A shared GPU cannot be timed outside a job."""
+    size = fit_size(shape, settings.size)
     device, gram = best_device(), settings.texture == "gram"
     cost = total_cost(plan_levels(size, settings)) if gram else patch_job.total_cost(size, settings)
     if device.type == "cuda":
@@ -98,7 +103,7 @@ def gpu_seconds(painting: Painting) -> int:
 
 
 @spaces.GPU(duration=gpu_seconds)
-def paint_frames(painting: Painting) -> Iterator[Frame]:
+def paint_frames(painting: Painting) -> Generator[Frame, None, None]:
     """Pictures come at most every PREVIEW_SECONDS, and more rarely when drawing one is slow."""
     if multiprocessing.parent_process():  # ZeroGPU forks, and OpenMP's threads do not survive that.
         torch.set_num_threads(1)
@@ -114,6 +119,29 @@ def paint_frames(painting: Painting) -> Iterator[Frame]:
                 yield Frame(progress.fraction, f"{progress.stage}, {progress.time_left}", image)
     except GeostyleError as error:  # From ZeroGPU's process, only a gr.Error keeps its message.
         raise visitor_error(error) from error
+
+
+@contextmanager
+def _explaining() -> Iterator[None]:
+    try:
+        yield
+    except GeostyleError as error:
+        raise visitor_error(error) from error
+    finally:
+        release_workers()
+
+
+def as_listener(listener: Listener) -> Listener:
+    """Show geostyle's errors to the visitor, and release the OpenMP workers of the thread that Gradio lent."""
+
+    @wraps(listener)
+    def stream(*arguments: Any, **keywords: Any) -> Iterator[Any]:
+        with _explaining(), closing(listener(*arguments, **keywords)) as updates:
+            for update in updates:
+                release_workers()  # The next update may be asked for on another thread.
+                yield update
+
+    return cast(Listener, stream if inspect.isgeneratorfunction(listener) else _explaining()(listener))
 
 
 def visitor_error(error: Exception) -> gr.Error:

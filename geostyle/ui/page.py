@@ -10,24 +10,16 @@ from ..backbones.dino import load_dino
 from ..backbones.trunk import load_trunk
 from ..errors import ModelError
 from ..runtime.allocator import release_workers, tune_allocator
-from ..runtime.device import analysis_device, best_device, device_name
+from ..runtime.device import analysis_device, best_device
 from ..storage.files import shipped
 from ..storage.images import MAX_BYTES
 from .api import add_endpoints
-from .engrave_tab import EngraveTab
-from .examples import read_examples
+from .examples import Examples
 from .hosting import limits
-from .stylize_tab import StylizeTab
-from .widgets import asset
+from .studio import add_studio, assets_route
 
-MASTHEAD = (
-    "<header class='masthead'><h1>geostyle</h1>"
-    "<p>Give a photo an artwork's shape as well as its brushwork, or engrave it like a banknote. "
-    "Running on {device}.</p></header>"
-)
 SHADES = "#fdf4f0 #fbe6dc #f6c9b6 #eea587 #e07a55 #c8552d #b04422 #91361d #752e1c #61291b #35130b"
 TERRACOTTA = gr.themes.Color(*SHADES.split())
-REMEMBERED_VISITS = 1000  # Gradio keeps each one's previews in memory, even after the tab has closed.
 
 
 def build(examples: Path | None = None) -> gr.Blocks:
@@ -35,11 +27,7 @@ def build(examples: Path | None = None) -> gr.Blocks:
     with gr.Blocks(
         title="geostyle", analytics_enabled=False, delete_cache=(min(keep, 600), keep), fill_width=True
     ) as page:
-        gr.HTML(MASTHEAD.format(device=device_name()))
-        with gr.Tab("Stylize"):
-            StylizeTab(read_examples(examples or shipped("examples")))
-        with gr.Tab("Engrave"):
-            EngraveTab()
+        add_studio(Examples.read(examples or shipped("examples")))
         add_endpoints()
     page.queue(max_size=limits().max_queue, api_open=False)
     return page
@@ -57,12 +45,11 @@ def launch(examples: Path | None = None, **options: Any) -> gr.Blocks:
     release_workers()
     fonts: dict[str, Any] = {"font": ["system-ui", "sans-serif"], "font_mono": ["ui-monospace", "monospace"]}
     theme = gr.themes.Default(primary_hue=TERRACOTTA, neutral_hue="stone", **fonts)
-    theme.set(body_text_color_subdued="*neutral_500", block_title_text_color="*body_text_color")
+    theme.set(body_text_color_subdued="*neutral_500")
     page.launch(
         theme=theme,
-        css=asset("page.css"),
+        app_kwargs={"routes": [assets_route()]},
         max_file_size=MAX_BYTES,
-        state_session_capacity=REMEMBERED_VISITS,
         footer_links=["api"],
         ssr_mode=False,
         run_history=False,

@@ -1,4 +1,5 @@
 import multiprocessing
+import os
 import pickle
 import sys
 
@@ -13,15 +14,15 @@ from PIL import Image
 
 import geostyle
 from geostyle.pipeline.request import PaintRequest
+from geostyle.pipeline.source import Source
 from geostyle.runtime.device import best_device
 from geostyle.ui.hosting import gpu_seconds, paint_frames, prepare_within_limits
+from geostyle.ui.orders import NotUploadedError, PictureOrder, decode_runs, encode_runs, read_order
 from geostyle.ui.page import build
-from geostyle.ui.painter import decode_runs, encode_runs
-from geostyle.ui.widgets import Upload
 
 from helpers import QUICK, planned
 
-TINY = Upload(None, Image.new("RGB", (4, 3)), (4, 3), "tiny")
+TINY = Source(None, Image.new("RGB", (4, 3)), (4, 3), "tiny")
 
 
 def test_only_four_endpoints_are_public(client):
@@ -110,3 +111,28 @@ def test_runs_round_trip(labels):
 def test_damaged_runs_are_refused(runs):
     with pytest.raises(geostyle.InputError):
         decode_runs(runs, TINY)
+
+
+def test_the_page_can_name_only_uploads(files, tmp_path, monkeypatch):
+    monkeypatch.setenv("GRADIO_TEMP_DIR", str(tmp_path))
+    (tmp_path / "cat.png").write_bytes((files / "cat.png").read_bytes())
+    assert read_order(PictureOrder, {"content": str(tmp_path / "cat.png")}).content.size == (451, 300)
+    for outside in (files / "cat.png", tmp_path / os.path.relpath(files / "cat.png", tmp_path)):
+        with pytest.raises(NotUploadedError):
+            read_order(PictureOrder, {"content": str(outside)})
+
+
+def test_a_job_is_fitted_to_a_shared_gpus_quota_or_refused(cat, monkeypatch):
+    def prepared(size):
+        options = {"warp": "none", "match_parts": False, "texture": "gram", "quality": "best", "size": size}
+        return prepare_within_limits(PaintRequest.build(content=cat, style=cat, **options))
+
+    assert 1.5 * gpu_seconds(prepared(2048)) > 120
+    monkeypatch.setenv("SPACES_ZERO_GPU", "true")
+    assert prepared(512).recipe.settings.quality == "best" and not prepared(512).notes
+    fitted = prepared(2048)
+    assert 1.5 * gpu_seconds(fitted) < 120 and fitted.recipe.settings.quality == "standard"
+    assert "It has standard quality instead" in fitted.notes[-1]
+    monkeypatch.setenv("GEOSTYLE_MAX_GPU_SECONDS", "10")
+    with pytest.raises(geostyle.InputError, match=r"shared GPU.*smaller size"):
+        prepared(2048)

@@ -1,3 +1,5 @@
+"""The Stylize tab's main jobs."""
+
 import json
 import re
 
@@ -10,117 +12,92 @@ import geostyle
 from geostyle.imaging.regions import COLOURS
 from geostyle.storage.images import fit_size
 
-from driving import (
-    choose,
-    choose_file,
-    download,
-    downloaded_image,
-    drag,
-    drop,
-    open_tab,
-    paint,
-    painted_at,
-    point_on,
-    press,
-    set_number,
-    small_draft,
-    unfold,
-)
+import driving as d
 from helpers import difference, halves, mean_colour, speckled
 
 RED, BLUE = (200, 40, 40), (40, 60, 200)
 
 
 @pytest.mark.parametrize("three", [False, True])
-def test_upload_preview_paint_stop_and_download(page, files, portrait, artwork, cat, three):
-    expect(page.locator("#photo")).to_be_visible()
-    expect(page.locator("#geometry")).to_be_hidden()
-    drop(page, "photo", files / "portrait.png")
-    drop(page, "style", files / "artwork.png")
+def test_upload_preview_paint_and_download(studio, files, portrait, artwork, cat, three):
     if three:
-        page.get_by_label("Three pictures").check()
-        drop(page, "geometry", files / "cat.png")
-    expect(page.locator("#warps figcaption")).to_have_text(["Original", "Affine", "TPS", "Artwork"])
-    frame = cat.size if three else portrait.size
+        d.drop(studio, "Shape", files / "cat.png")
+    d.open_tab(studio, "Shape")
+    expect(d.shown(studio, ".tile img[src]")).to_have_count(3)
+    assert d.picture_in(studio, "Shape picture").size == (cat if three else artwork).size
     if three:
-        unfold(page, "Adjust the warp")
-        page.get_by_label("The artwork's", exact=True).check()
-
-    page.get_by_label("Best").check()
-    press(page, "Paint")
-    expect(page.locator("#status")).to_contain_text(re.compile(r"Level . of 4, about .* left"))
-    expect(page.locator("#result img").first).to_be_visible()
-    press(page, "Stop")
-    expect(page.locator("#status")).to_contain_text("Stopped")
-    assert downloaded_image(page, "Download PNG").size == fit_size(frame, 512)
-
-    small_draft(page)
-    page.locator("#warps [data-choice=affine]").click()
-    expect(page.locator("#warps .chosen")).to_have_text("Affine")
-    paint(page)
-    result = downloaded_image(page, "Download PNG")
-    settings = json.loads(result.info["geostyle"])["settings"]
-    assert (settings["warp"], settings["size"]) == ("affine", 96)
+        d.choose(studio, "The artwork's")
+    d.press(studio, "Affine")
+    d.paint(studio)
+    result = d.downloaded_image(studio)
+    settings = d.recipe_of(result)["settings"]
+    assert settings["warp"] == "affine" and result.size == fit_size((cat if three else portrait).size, 96)
     assert difference(result, geostyle.stylize(portrait, artwork, geometry=cat if three else None, **settings)) == 0
+    assert difference(result, d.picture_in(studio, "Result")) == 0
 
 
 def test_an_example_paints_enlarges_and_restores(page, tmp_path):
-    small_draft(page, 64)
-    page.locator("#examples [data-choice='0']").click()
-    expect(page.locator("#status")).to_contain_text("Done:")
-    paint(page, "Enlarge this result")
-    (saved := tmp_path / "result.png").write_bytes(download(page, "Download PNG").read_bytes())
+    d.small_draft(page, 64)
+    d.paint(page, "Three pictures: Jawlensky's shape")
+    expect(d.shown(page, "[data-slot=Shape] img")).to_have_attribute("alt", "after_jawlensky.jpg")
+    d.paint(page, "Enlarge")
+    (saved := tmp_path / "result.png").write_bytes(d.download(page, "Download PNG").read_bytes())
     assert max(Image.open(saved).size) == 128
-    assert downloaded_image(page, "Download the morph").n_frames > 20
-    press(page, "Compare")
-    for count in (2, 4, 6):  # Each of the three paintings has its own time allowance.
-        expect(page.locator("#comparison img").nth(count - 1)).to_be_attached()
-    expect(page.locator("#status")).to_contain_text("Compared")
-    page.locator("#recipe input[type=file]").set_input_files(saved)
-    expect(page.get_by_label("number input for Size").first).to_have_value("128")
-    paint(page)
-    assert difference(downloaded_image(page, "Download PNG"), Image.open(saved)) == 0
-    paint(page, "Refine")
-    refined = downloaded_image(page, "Download PNG")
-    assert [step["size"] for step in json.loads(refined.info["geostyle"])["earlier"]] == [64, 128]
-    assert difference(refined, Image.open(saved)) > 0.5
+    assert d.downloaded_image(page, "Morph").n_frames > 20
+    d.unfold(page, "More settings")
+    d.press(page, "Reset the settings")
+    d.choose_file(page, "Repeat an earlier result", saved)
+    expect(d.field(page, "Size")).to_have_value("128")
+    d.paint(page)
+    assert difference(d.downloaded_image(page), Image.open(saved)) == 0
 
 
-def test_a_bad_file_is_explained_and_nothing_is_lost(page, files, tmp_path):
+def test_a_bad_or_huge_file_is_explained_and_nothing_is_lost(page, files, tmp_path):
     (bad := tmp_path / "a & b.jpg").write_bytes(b"%PDF-1.4")
-    drop(page, "photo", files / "cat.png")
-    page.locator("#photo input[type=file]").set_input_files(bad)
-    expect(page.get_by_text(re.compile(r"b\.jpg is a PDF"))).to_be_visible()
-    expect(page.locator("#photo figure img")).to_have_attribute("alt", "cat.png")
-    press(page, "Paint")
-    expect(page.get_by_text("The Artwork box is empty")).to_be_visible()
-    expect(page.locator("#status")).to_contain_text("That did not finish")
-    drop(page, "photo", files / "portrait.png")
+    with (huge := tmp_path / "huge.tif").open("wb") as file:
+        file.truncate(101 * 2**20)
+    d.drop(page, "Photo", files / "cat.png")
+    for path, cause in ((bad, r"b\.jpg is a PDF"), (huge, r"huge\.tif is too large: 101 MB")):
+        d.offer(page, "Photo", path)
+        expect(d.problem(page)).to_contain_text(re.compile(cause))
+        expect(d.shown(page, "[data-slot=Photo] img")).to_have_attribute("alt", "cat.png")
+    d.press(page, "Paint")
+    expect(d.problem(page)).to_contain_text("The Artwork box is empty")
+    d.drop(page, "Photo", files / "portrait.png")
 
 
-def test_handles_correct_the_warp(page, files):
-    drop(page, "photo", files / "portrait.png")
-    drop(page, "style", files / "artwork.png")
-    unfold(page, "Adjust the warp")
-    panes = page.locator("#handles .pane")
-    expect(panes.first.locator(".dot")).to_have_count(16)
-    panes.first.locator(".dot").last.dblclick()
-    expect(panes.last.locator(".dot")).to_have_count(15)
-    expect(page.locator("#warps")).to_contain_text("Your own warp")
-    drag(panes.last, (0.98, 0.02), (0.95, 0.05))
-    expect(panes.first.locator(".dot")).to_have_count(16)
-    page.get_by_label("The artwork's", exact=True).check()
-    page.wait_for_timeout(1500)
-    saved = download(page, "Save the warp")
+def test_handles_correct_the_warp(studio):
+    d.open_handles(studio)
+    d.dots(studio).last.dblclick()
+    expect(d.dots(studio, "Shape picture")).to_have_count(15)
+    expect(d.status(studio)).to_contain_text("Your own warp")
+    d.click_on(d.sheet(studio, "Shape picture"), 0.9, 0.1)
+    expect(d.dots(studio)).to_have_count(16)
+    d.drag(d.sheet(studio, "Shape picture"), (0.9, 0.1), (0.95, 0.05))
+    d.choose(studio, "The artwork's")
+    saved = d.download(studio, "Save the warp")
     np.testing.assert_allclose(geostyle.Warp.load(saved).anchors[-1], [0.9, -0.9], atol=0.02)
-    press(page, "Start again")
-    expect(page.locator("#warps")).to_contain_text("Match confidence")
-    choose_file(page, "Load a warp", saved)
-    expect(page.locator("#warps")).to_contain_text("Your own warp")
-    small_draft(page, 64)
-    paint(page)
-    recipe = json.loads(downloaded_image(page, "Download PNG").info["geostyle"])
-    assert recipe["warp"]["nodes"] == json.loads(saved.read_text())["nodes"]
+    d.press(studio, "Start again")
+    expect(d.status(studio)).to_contain_text("Match confidence")
+    d.choose_file(studio, "Load a warp", saved)
+    expect(d.status(studio)).to_contain_text("Your own warp")
+    d.paint(studio)
+    assert d.recipe_of(d.downloaded_image(studio))["warp"]["nodes"] == json.loads(saved.read_text())["nodes"]
+
+
+def test_handles_work_by_keyboard_and_have_undo(studio):
+    d.open_handles(studio)
+    before = d.places_of(studio)
+    d.dots(studio).nth(2).focus()
+    studio.keyboard.press("Shift+ArrowRight")
+    assert [n for n, place in enumerate(d.places_of(studio)) if place != before[n]] == [2]
+    studio.keyboard.press("Delete")
+    expect(d.dots(studio)).to_have_count(15)
+    studio.keyboard.press("Control+z")
+    d.press(studio, "Undo")
+    assert d.places_of(studio) == before
+    d.press(studio, "Add a pair")
+    expect(d.dots(studio).nth(16)).to_be_focused()
 
 
 def test_paint_undo_click_and_give_each_region_its_style(page, tmp_path):
@@ -128,110 +105,78 @@ def test_paint_undo_click_and_give_each_region_its_style(page, tmp_path):
     ImageDraw.Draw(photo).ellipse((130, 70, 230, 170), (60, 60, 60))
     photo.save(tmp_path / "disc.png")
     halves(RED, BLUE).save(tmp_path / "halves.png")
-    drop(page, "photo", tmp_path / "disc.png")
-    drop(page, "style", tmp_path / "halves.png")
-    expect(page.locator("#warps")).to_contain_text("confidence")
-    unfold(page, "Regions: a style for each part")
-    left, right = page.locator("#photo-painter"), page.locator("#artwork-painter")
-    canvas, name = left.locator("canvas"), "<b>sky</b>"
-    expect(canvas).to_have_attribute("width", "240")
+    d.small_draft(page)
+    d.drop(page, "Photo", tmp_path / "disc.png")
+    d.drop(page, "Artwork", tmp_path / "halves.png")
+    d.open_tab(page, "Shape")
+    d.press(page, "Original")
+    d.open_tab(page, "Regions")
+    left, right, name = d.sheet(page, "Photo"), d.sheet(page, "Artwork"), "<b>sky</b>"
 
-    drag(canvas, (0.1, 0.9), (0.9, 0.9))
-    assert painted_at(canvas, 0.5, 0.9) == (*COLOURS[1], 255)
-    press(left, "Undo")
-    assert painted_at(canvas, 0.5, 0.9)[3] == 0
-    press(left, "Redo")
-    assert painted_at(canvas, 0.5, 0.9)[3] == 255
-    press(left, "Undo")
-    press(left, "Click to select")
-    page.touchscreen.tap(*point_on(canvas, 0.75, 0.5))
-    expect(left.get_by_role("button", name="Redo")).to_be_disabled()
-    assert painted_at(canvas, 0.6, 0.5)[3] == 255 and painted_at(canvas, 0.3, 0.5)[3] == 0
+    d.drag(left, (0.1, 0.9), (0.9, 0.9))
+    assert d.painted_at(page, "Photo", 0.5, 0.9) == (*COLOURS[1], 255)
+    d.press(page, "Undo")
+    assert d.painted_at(page, "Photo", 0.5, 0.9)[3] == 0
+    d.choose(page, "Click to select")
+    d.click_on(left, 0.75, 0.5)
+    expect(d.button(page, "Redo")).to_be_disabled()
+    assert d.painted_at(page, "Photo", 0.6, 0.5)[3] == 255 and d.painted_at(page, "Photo", 0.3, 0.5)[3] == 0
 
-    press(left, "Brush")
-    for painter in (left, right):
-        painter.get_by_label("Brush size").fill("150")
-    drag(right.locator("canvas"), (0.2, 0.05), (0.2, 0.95))
-    for painter, x in ((left, 0.2), (right, 0.8)):
-        painter.get_by_label("New region").fill(name)
-        painter.get_by_label("New region").press("Enter")
-        drag(painter.locator("canvas"), (x, 0.05), (x, 0.95))
-    open_tab(page, "Engrave")
-    open_tab(page, "Stylize")
-    expect(left.get_by_role("button", name=name)).to_be_visible()
-    assert painted_at(canvas, 0.2, 0.5)[3] == 255
-
-    small_draft(page)
-    page.locator("#warps [data-choice=none]").click()
-    expect(page.locator("#warps .chosen")).to_have_text("Original")
-    paint(page)
-    result, disc = downloaded_image(page, "Download PNG"), (0.65, 0.4, 0.85, 0.6)
-    np.testing.assert_allclose(
-        [mean_colour(result, disc), mean_colour(result, (0.1, 0.2, 0.3, 0.8))], [RED, BLUE], atol=45
-    )
-    choose(page, "Paint this region of the photo", name)
-    press(page, "not at all")
-    expect(page.get_by_text(f"{name}: as photographed")).to_be_visible()
-    paint(page)
-    np.testing.assert_allclose(mean_colour(downloaded_image(page, "Download PNG"), (0.1, 0.2, 0.3, 0.8)), 170, atol=3)
+    d.choose(page, "Brush")
+    d.enter(page, "Brush size", 110)
+    d.drag(right, (0.2, 0.05), (0.2, 0.95))
+    d.enter(page, "New region", name)
+    d.drag(right, (0.8, 0.05), (0.8, 0.95))
+    d.enter(page, "Brush size", 160)
+    d.drag(left, (0.2, 0.05), (0.2, 0.95))
+    d.paint(page)
+    result, disc, band = d.downloaded_image(page), (0.65, 0.4, 0.85, 0.6), (0.13, 0.2, 0.27, 0.8)
+    np.testing.assert_allclose([mean_colour(result, disc), mean_colour(result, band)], [RED, BLUE], atol=45)
+    d.choose(page, "As photographed")
+    d.paint(page)
+    np.testing.assert_allclose(mean_colour(d.downloaded_image(page), band), 170, atol=3)
 
 
-def test_a_portrait_is_engraved_then_corrected(page, files):
-    open_tab(page, "Engrave")
-    drop(page, "portrait", files / "portrait.png")
-    proof, chest, hair = page.locator("#proofs img"), (0.3, 0.87, 0.7, 0.93), (0.4, 0.1, 0.55, 0.16)
-    expect(proof).to_have_count(1)
-    first = downloaded_image(page, "Grey PNG")
-    assert mean_colour(first, chest)[0] < 220 and mean_colour(first, hair)[0] < 220
-
-    unfold(page, "Correct the regions")
-    painter, before = page.locator("#portrait-painter"), proof.get_attribute("src")
-    press(painter, "Eraser")
-    painter.get_by_label("Brush size").fill("70")
-    drag(painter.locator("canvas"), (0.1, 0.9), (0.9, 0.9))
-    expect(proof).not_to_have_attribute("src", before)
-    before = proof.get_attribute("src")
-    choose(page, "Region to adjust", "hair")
-    page.wait_for_timeout(800)
-    page.get_by_label("Leave blank").check()
-    expect(proof).not_to_have_attribute("src", before)
-    set_number(page, "Line angle", 30)
-    second = downloaded_image(page, "1-bit PNG")
-    assert second.mode == "1" and mean_colour(second, chest)[0] == 255 and mean_colour(second, hair)[0] == 255
-    assert b"<path" in download(page, "SVG").read_bytes()
-    page.get_by_label("Guided and classic").check()
-    expect(page.locator("#proofs figcaption")).to_have_text(["Line-guided", "Classic"])
+def test_regions_are_renamed_and_deleted_and_ignore_letter_case(studio):
+    d.open_tab(studio, "Regions")
+    d.press(studio, "Find face and figure")
+    d.press(studio, "hair")
+    d.enter(studio, "Colour here", 0.5)
+    d.enter(studio, "Region name", "Locks")
+    d.enter(studio, "Region name", "BODY")
+    expect(d.problem(studio)).to_contain_text("already a region")
+    d.enter(studio, "New region", "FACE")
+    expect(d.button(studio, "face")).to_have_attribute("aria-pressed", "true")
+    d.press(studio, "Delete region")
+    expect(d.shown(studio, ".chip")).to_have_text(["background", "Locks", "body"])
+    mask = geostyle.load_regions(d.download(studio, "Save the mask"))
+    assert [mask.names[label] for label in mask.labels[[35, 140, 230], [115, 115, 50]]] == [
+        "Locks",
+        "background",
+        "body",
+    ]
+    d.paint(studio)
+    amounts = d.recipe_of(d.downloaded_image(studio))["settings"]["region_amounts"]
+    assert amounts == {"Locks": {"brushwork": 1, "colour": 0.5}}
 
 
 def test_sliders_make_a_caricature_and_scale_each_feature(page, files):
-    drop(page, "photo", files / "portrait.png")
-    unfold(page, "Adjust the warp")
-    set_number(page, "Caricature", 2)
-    expect(page.locator("#warps figcaption")).to_have_text(["Original", "Caricature"])
-    assert difference(downloaded_image(page, "Download the reshaped photo"), Image.open(files / "portrait.png")) > 1
-    drop(page, "style", files / "artwork.png")
-    shown = page.locator("#warps [data-choice=tps] img")
-    before = shown.get_attribute("src")
-    set_number(page, "Head", 0)
-    expect(shown).not_to_have_attribute("src", before)
+    d.drop(page, "Photo", files / "portrait.png")
+    d.open_tab(page, "Shape")
+    d.enter(page, "Caricature", 2)
+    assert difference(d.downloaded_image(page, "Download the reshaped photo"), Image.open(files / "portrait.png")) > 1
+    d.drop(page, "Artwork", files / "artwork.png")
+    before = d.picture_in(page, "Reshaped")
+    d.enter(page, "Head", 0)
+    assert difference(d.picture_in(page, "Reshaped"), before) > 0.5
 
 
-def test_a_pet_is_engraved_retouched_and_sent_to_the_press(page, files):
-    open_tab(page, "Engrave")
-    drop(page, "portrait", files / "cat.png")
-    proof, status, middle = page.locator("#proofs img"), page.locator("#engrave-status"), (0.3, 0.45, 0.7, 0.55)
-    expect(status).to_contain_text("lines per mm")
-    first = downloaded_image(page, "Grey PNG")
-    unfold(page, "Lead the lines, lighten and darken")
-    painter, before = page.locator("#touch-painter"), proof.get_attribute("src")
-    press(painter, "darker")
-    painter.get_by_label("Brush size").fill("60")
-    drag(painter.locator("canvas"), (0.2, 0.5), (0.8, 0.5))
-    expect(proof).not_to_have_attribute("src", before)
-    assert mean_colour(downloaded_image(page, "Grey PNG"), middle)[0] < mean_colour(first, middle)[0] - 30
-    unfold(page, "Size of the download")
-    page.get_by_label("Width (mm)").fill("30")
-    page.get_by_label("Thinnest line (mm)").fill("0.1")
-    expect(status).to_contain_text("2.4 lines per mm")
-    assert download(page, "PDF").read_bytes().startswith(b"%PDF")
-    assert b'fill="none"' in download(page, "SVG for a plotter").read_bytes()
+def test_the_crop_keeps_its_ratio_when_dragged(studio):
+    d.open_tab(studio, "Crop")
+    d.choose(studio, "3:2")
+    assert d.picture_in(studio, "Draft").size == (96, 64)
+    d.drag(d.button(studio, "Crop's bottom right corner"), (0.5, 0.5), (-5, -2))
+    d.paint(studio)
+    result = d.downloaded_image(studio)
+    left, _, right, _ = map(float, d.recipe_of(result)["settings"]["crop"].split(","))
+    assert result.size == (96, 64) and left == 0 and 0.5 < right < 0.9

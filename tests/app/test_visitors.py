@@ -5,56 +5,47 @@ import json
 from PIL import Image, PngImagePlugin
 from playwright.sync_api import expect
 
-from driving import downloaded_image, drop, paint, press, set_number, small_draft, unfold
+import driving as d
 
 
-def test_previews_go_on_beside_a_long_job_and_closing_its_tab_frees_the_painter(visit, files):
-    first = visit()
-    drop(first, "photo", files / "portrait.png")
-    drop(first, "style", files / "artwork.png")
-    unfold(first, "More settings")
-    set_number(first, "Size", 2048)  # Many minutes of work
-    first.get_by_label("Gram", exact=True).check()
-    first.get_by_label("Best").check()
-    press(first, "Paint")
-    expect(first.locator("#status")).to_contain_text("Level 1 of 5")
+def test_drafts_go_on_beside_a_long_job_and_closing_its_tab_frees_the_painter(studio, visit, files):
+    d.enter(studio, "Size", 2048)  # Many minutes of work
+    d.choose(studio, "Best")
+    d.unfold(studio, "More settings")
+    d.choose(studio, "Gram")
+    d.press(studio, "Paint")
+    expect(d.status(studio)).to_contain_text("Level 1 of 5")
 
     second = visit()
-    small_draft(second, 64)
-    drop(second, "photo", files / "cat.png")
-    drop(second, "style", files / "artwork.png")
-    expect(second.locator("#warps img")).to_have_count(4)
-    press(second, "Paint")
-    expect(second.locator("#status")).to_contain_text("Waiting for the painter")
-    first.close()
-    expect(second.locator("#status")).to_contain_text("Done:")
+    d.small_draft(second, 64)
+    d.drop(second, "Photo", files / "cat.png")
+    d.drop(second, "Artwork", files / "artwork.png")
+    expect(d.pane(second, "Draft")).to_be_visible()
+    d.press(second, "Paint")
+    expect(d.status(second)).to_contain_text("Waiting for the painter")
+    studio.close()
+    expect(d.status(second)).to_contain_text("Done:")
 
 
-def test_a_visitor_sees_nothing_of_another(visit, files):
-    first = visit()
-    drop(first, "photo", files / "portrait.png")
-    drop(first, "style", files / "artwork.png")
-    small_draft(first, 64)
-    paint(first)
-
+def test_a_visitor_sees_nothing_of_another(studio, visit, files):
+    d.paint(studio)
     second = visit()
-    press(second, "Paint")
-    expect(second.get_by_text("The Photo box is empty")).to_be_visible()
-    expect(second.locator(".slot img, #warps img, #result img")).to_have_count(0)
-    expect(second.get_by_label("Standard")).to_be_checked()
-    drop(second, "photo", files / "cat.png")
-    drop(second, "style", files / "cat.png")
-    small_draft(second, 96)
-    paint(second)
-    assert [max(downloaded_image(page, "Download PNG").size) for page in (first, second)] == [64, 96]
+    d.press(second, "Paint")
+    expect(d.problem(second)).to_contain_text("The Photo box is empty")
+    expect(second.locator(".slot img[src], .result")).to_have_count(0)
+    expect(second.get_by_role("radio", name="Standard")).to_be_checked()
+    d.small_draft(second, 64)
+    d.drop(second, "Photo", files / "cat.png")
+    d.drop(second, "Artwork", files / "cat.png")
+    d.paint(second)
+    assert [max(d.downloaded_image(page).size) for page in (studio, second)] == [96, 64]
 
 
-def test_text_from_a_file_stays_text_in_an_error(page, tmp_path):
+def test_text_from_a_file_stays_text_in_an_error(studio, tmp_path):
     info = PngImagePlugin.PngInfo()
-    info.add_text(
-        "geostyle", json.dumps({"format": "geostyle-recipe", "version": 1, "settings": {"quality": "<b>x</b>"}})
-    )
+    recipe = {"format": "geostyle-recipe", "version": 1, "settings": {"quality": "<b>x</b>"}}
+    info.add_text("geostyle", json.dumps(recipe))
     Image.new("RGB", (64, 64)).save(tmp_path / "result.png", pnginfo=info)
-    unfold(page, "More settings")
-    page.locator("#recipe input[type=file]").set_input_files(tmp_path / "result.png")
-    expect(page.locator(".toast-body")).to_contain_text("<b>x</b>")
+    d.unfold(studio, "More settings")
+    d.choose_file(studio, "Repeat an earlier result", tmp_path / "result.png")
+    expect(d.problem(studio)).to_contain_text("<b>x</b>")

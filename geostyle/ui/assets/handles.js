@@ -1,81 +1,115 @@
-// Matching points on the photo and the artwork. A pair is [x, y, u, v], each from 0 to 1 across its own picture.
-root.innerHTML = `<style>${style}</style>
-  <div class="panes">${'<div class="pane"><img alt="" draggable="false"><div class="dots"></div></div>'.repeat(2)}</div>
-  <div class="bar"><button data-do="delete">Delete the chosen pair</button><button data-do="reset">Start again</button></div>
-  <p class="hint">Drag a point to where it belongs. Click an empty place to add a pair; double-click a point to delete its pair.</p>`;
-const panes = [...root.querySelectorAll(".pane")], remove = root.querySelector("[data-do=delete]");
-let pairs = [], chosen = -1, dragging = false;
+// Matching points on the photo and on the shape picture. A pair is [x, y, u, v], each from 0 to 1 across its picture.
+// The marks of the two pictures hold {warp or found_with, pairs, resting}. A new pair rests until it is first moved,
+// and the warp does not hear of it before.
+import { button, hint, row } from "./controls.js";
+import { ARROWS, clamp, el, list, places, refresh } from "./dom.js";
+import { viewOf } from "./files.js";
+import { attempt } from "./notices.js";
+import { pane } from "./pane.js";
+import { Follower, ask } from "./server.js";
 
-function draw() {
-  panes.forEach((pane, side) => {
-    const dots = pane.querySelector(".dots");
-    while (dots.children.length > pairs.length) dots.lastChild.remove();
-    pairs.forEach((pair, n) => {
-      const dot = dots.children[n] ?? dots.appendChild(Object.assign(document.createElement("button"), { className: "dot", textContent: n + 1 }));
-      const [x, y] = pair.slice(2 * side).map((v) => 100 * Math.max(0, Math.min(1, v)));
-      dot.style.cssText = `left:${x}%;top:${y}%;--colour:hsl(${n * 47} 85% 62%)`;
-      dot.setAttribute("aria-pressed", n === chosen);
-    });
-  });
-  remove.disabled = chosen < 0;
-}
+const STEP = 0.004, DOUBLE_MS = 400;
 
-function publish() {
-  draw();
-  props.value = pairs.map((pair) => [...pair]);
-  trigger("input");
-}
+export const handlesOrder = ({ warp, found_with, pairs } = {}) => (warp || pairs ? { warp, found_with, pairs } : null);
 
-function deleteChosen() {
-  if (chosen < 0) return;
-  pairs.splice(chosen, 1);
+export class Handles {
   chosen = -1;
-  publish();
-}
+  #lastPress = {};
 
-// A new point's partner starts where its neighbours suggest, so that adding a pair changes little until it is dragged.
-function partner(point, side) {
-  if (!pairs.length) return point;
-  const own = pairs.map((pair) => pair.slice(2 * side, 2 * side + 2)), other = pairs.map((pair) => pair.slice(2 - 2 * side));
-  const weights = own.map(([x, y]) => 1 / ((x - point[0]) ** 2 + (y - point[1]) ** 2 + 1e-6)), total = weights.reduce((a, b) => a + b);
-  const mean = (values) => values.reduce((sum, value, n) => sum + value * weights[n], 0) / total;
-  return [0, 1].map((axis) => {
-    const from = own.map((p) => p[axis]), to = other.map((p) => p[axis]), a = mean(from), b = mean(to);
-    const slope = (mean(from.map((v, n) => (v - a) * (to[n] - b))) + 1e-6) / (mean(from.map((v) => (v - a) ** 2)) + 1e-6);
-    return Math.max(0, Math.min(1, b + slope * (point[axis] - a)));
-  });
-}
+  // `order()` is the shape's order while the handles are in view.
+  constructor(desk, path, order) {
+    Object.assign(this, { desk, path, order });
+    this.found = new Follower("find_handles", () => this.#foundOrder());
+    this.panes = [
+      this.#pane("Photo", 0, () => viewOf(order()?.content)),
+      this.#pane("Shape picture", 2, () => this.found.current?.frame ?? viewOf(order()?.geometry)),
+    ];
+  }
 
-panes.forEach((pane, side) => {
-  const locate = (event) => {
-    const box = pane.getBoundingClientRect();
-    return [(event.clientX - box.left) / box.width, (event.clientY - box.top) / box.height].map((v) => Math.max(0, Math.min(1, v)));
-  };
-  pane.addEventListener("pointerdown", (event) => {
-    chosen = [...pane.querySelector(".dots").children].indexOf(event.target);
-    dragging = true;
-    pane.setPointerCapture(event.pointerId);
-    if (chosen >= 0) return draw();
-    const point = locate(event), other = partner(point, side);
-    chosen = pairs.push(side ? [...other, ...point] : [...point, ...other]) - 1;
-    publish();
-  });
-  pane.addEventListener("pointermove", (event) => {
-    if (!dragging) return;
-    pairs[chosen].splice(2 * side, 2, ...locate(event));
-    publish();
-  });
-  pane.addEventListener("lostpointercapture", () => (dragging = false));
-  pane.addEventListener("dblclick", deleteChosen);
-});
-remove.onclick = deleteChosen;
-root.querySelector("[data-do=reset]").onclick = () => trigger("clear");
+  get #own() { return this.desk.get(this.path()) ?? {}; }
+  get #acting() { return this.#own.pairs ?? this.found.current?.pairs ?? []; }
+  get #resting() { return this.#own.resting ?? []; }
+  get pairs() { return [...this.#acting, ...this.#resting]; }
 
-function receive() {
-  panes.forEach((pane, side) => props.pictures && (pane.querySelector("img").src = props.pictures[side]));
-  if (!dragging) pairs = (props.value || []).map((pair) => [...pair]);
-  if (chosen >= pairs.length) chosen = -1;
-  draw();
+  // For the warp that the handles start from.
+  #foundOrder() {
+    if (!this.order()) return null;
+    const { content, geometry, settings: { method, mirror, landmarks, crop } } = this.order(), { warp, found_with } = this.#own;
+    return { content, geometry, handles: warp && { warp }, settings: warp ? {} : found_with ?? { method, mirror, landmarks, crop } };
+  }
+
+  #keep(pairs, resting, gesture) {
+    this.desk.set(this.path(), { ...this.#own, resting, ...(pairs && { pairs, found_with: this.#foundOrder().settings }) }, gesture);
+  }
+
+  #place(side, point, gesture) {
+    const acting = this.#acting, rests = this.chosen - acting.length;
+    const pair = this.pairs[this.chosen].toSpliced(side, 2, ...point.map((share) => clamp(share, 0, 1)));
+    if (rests < 0) return this.#keep(acting.with(this.chosen, pair), this.#resting, gesture);
+    this.chosen = acting.length;
+    this.#keep([...acting, pair], this.#resting.toSpliced(rests, 1), gesture);
+  }
+
+  #delete() {
+    const rests = this.chosen - this.#acting.length;
+    if (rests < 0 && this.#acting.length <= 3) throw new Error("A warp needs at least 3 pairs of points.");
+    this.#keep(rests < 0 && this.#acting.toSpliced(this.chosen, 1), rests < 0 ? this.#resting : this.#resting.toSpliced(rests, 1));
+    this.chosen = -1;
+  }
+
+  async #add(side, point) {
+    const path = String(this.path()), { pair } = await ask("find_partner", { ...this.order(), point, on: side ? "shape" : "photo" });
+    if (path !== String(this.path()) || !this.order()) return;
+    this.#keep(null, [...this.#resting, pair]);
+    this.chosen = this.pairs.length - 1;
+  }
+
+  #pane(caption, side, source) {
+    const dots = el("div.dots"), focusChosen = () => setTimeout(() => dots.children[this.chosen]?.focus({ preventScroll: true }));
+    const onkeydown = (event) => {
+      if (["Delete", "Backspace"].includes(event.key)) attempt(() => this.#delete());
+      if (!ARROWS[event.key]) return;
+      event.preventDefault();
+      this.#place(side, ARROWS[event.key].map((way, axis) => this.pairs[this.chosen][side + axis] + way * STEP * (event.shiftKey ? 5 : 1)), "arrows");
+      focusChosen();
+    };
+    const at = (n, axis) => () => `${100 * clamp(this.pairs[n]?.[side + axis] ?? 0, 0, 1)}%`;
+    list(dots, () => places(this.pairs), (n) => el("button.dot", {
+      "aria-label": `Point ${n + 1} on the ${caption.toLowerCase()}`, "aria-pressed": () => n === this.chosen, "data-number": n + 1,
+      "--left": at(n, 0), "--top": at(n, 1), "--colour": `hsl(${n * 47} 90% 62%)`, onkeydown, onfocus: () => ((this.chosen = n), refresh()),
+    }));
+
+    const press = (start, { target, timeStamp }) => {
+      if (!dots.contains(target) || target === dots) return null;
+      // Their targets overlap on a small picture, so the nearest one is meant.
+      const distances = this.pairs.map((pair) => Math.hypot(clamp(pair[side], 0, 1) - start[0], clamp(pair[side + 1], 0, 1) - start[1]));
+      const n = (this.chosen = distances.indexOf(Math.min(...distances))), from = this.pairs[n].slice(side, side + 2);
+      const isDouble = this.#lastPress.n === n && timeStamp - this.#lastPress.timeStamp < DOUBLE_MS, gesture = {};
+      let moved = false;
+      refresh();
+      return {
+        move: (point) => {
+          moved ||= Math.hypot(point[0] - start[0], point[1] - start[1]) * point.width > 2;
+          if (moved) this.#place(side, from.map((share, axis) => clamp(share, 0, 1) + point[axis] - start[axis]), gesture);
+        },
+        end: () => {
+          this.#lastPress = moved || isDouble ? {} : { n, timeStamp };
+          if (isDouble && !moved) attempt(() => this.#delete());
+          else focusChosen();
+        },
+        cancel: () => moved && this.desk.undo(),
+      };
+    };
+    const add = (point) => attempt(() => this.#add(side, [...point]).then(focusChosen));
+    return Object.assign(pane({ caption, source, tool: { press, tap: add } }, dots), { add });
+  }
+
+  panel() {
+    return [
+      hint("Drag a point to where it belongs, or choose it and use the arrow keys. Click an empty place to add a pair; double-click a point to delete its pair."),
+      row(button("Add a pair", () => this.panes[0].add([0.5, 0.5]), { disabled: () => !this.pairs.length }),
+        button("Delete the chosen pair", () => this.#delete(), { disabled: () => !this.pairs[this.chosen] }),
+        button("Start again", () => this.desk.set(this.path(), undefined), { disabled: () => !this.desk.get(this.path()) })),
+    ];
+  }
 }
-watch(["value", "pictures"], receive);
-receive();

@@ -8,7 +8,7 @@ from scipy import ndimage
 from skimage import measure
 from torch import Tensor
 
-from ..imaging.tensors import blur, resize, size_of
+from .tensors import blur, resize, size_of
 
 COLOUR_BINS = 10
 

@@ -1,0 +1,70 @@
+// One tab's work: a plain object that is replaced, never changed, so that undo and the history only have to keep it.
+// Its `marks` hold what belongs to a picture (a crop, a mask, handles) under that picture's id.
+import { refresh } from "./dom.js";
+import { keep } from "./storage.js";
+
+const UNDO_DEPTH = 200, PAUSE_MS = 700;
+
+export const valueAt = (object, path) => path.reduce((each, key) => (each && Object.hasOwn(each, key) ? each[key] : undefined), object);
+
+// An undefined value is removed.
+export function withValue(object, [key, ...rest], value) {
+  const inner = rest.length ? withValue(valueAt(object, [key]), rest, value) : value;
+  if (Array.isArray(object)) return inner === undefined ? object.toSpliced(key, 1) : object.with(key, inner);
+  const { [key]: _, ...others } = object ?? {};
+  return inner === undefined ? others : { ...object, [key]: inner };
+}
+
+export class Desk {
+  past = [];
+  future = [];
+  #last = {};
+
+  constructor(id, { job, view } = {}, empty) {
+    Object.assign(this, { id, job: job ?? empty, view: view ?? {} });
+  }
+
+  get(path) {
+    return valueAt(this.job, path);
+  }
+
+  // Changes with the same `gesture` are undone together: an object's all, and a text's until there is a pause.
+  change(job, gesture) {
+    const goesOn = gesture && gesture === this.#last.gesture && (typeof gesture === "object" || Date.now() - this.#last.time < PAUSE_MS);
+    if (!goesOn) this.past = [...this.past.slice(1 - UNDO_DEPTH), this.job];
+    [this.future, this.#last] = [[], { gesture, time: Date.now() }];
+    this.#keep({ job });
+  }
+
+  set(path, value, gesture) {
+    if (value !== this.get(path)) this.change(withValue(this.job, path, value), gesture);
+  }
+
+  // What is looked at: kept, but no part of the job or of undo.
+  look(changes) {
+    this.#keep({ view: { ...this.view, ...changes } });
+  }
+
+  undo() {
+    this.#step(this.past, this.future);
+  }
+
+  redo() {
+    this.#step(this.future, this.past);
+  }
+
+  #step(from, to) {
+    if (!from.length) return;
+    to.push(this.job);
+    this.#last = {};
+    this.#keep({ job: from.pop() });
+  }
+
+  #keep(changes) {
+    Object.assign(this, changes);
+    keep("desks", { id: this.id, job: this.job, view: this.view });
+    refresh();
+  }
+}
+
+export const marksPath = (role, ...pictures) => ["marks", [role, ...pictures.map((picture) => picture?.file)].join(":")];

@@ -1,4 +1,0 @@
-(status) => {
-  window.stopping = Boolean(document.querySelector("#status progress"));
-  return window.stopping ? STOPPING : status;
-}
