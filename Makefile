@@ -20,8 +20,11 @@ lock: .venv/installed
 	$(BIN)/uv pip compile pyproject.toml --extra dev --universal --python-version 3.10 $(RENEW) \
 		--no-annotate --custom-compile-command "make lock" --quiet --output-file constraints.txt
 
+# A free account can create no other kind of Gradio Space. One that exists keeps its hardware.
+HARDWARE ?= zero-a10g
 publish: .venv/installed
 	@test -n "$(SPACE)" || { echo "Usage: make publish SPACE=your-name/geostyle"; exit 1; }
+	$(BIN)/hf repos create "$(SPACE)" --repo-type space --space-sdk gradio --flavor "$(HARDWARE)" --exist-ok
 	folder=$$(mktemp -d) && git archive HEAD | tar -x -C "$$folder" && $(BIN)/hf upload "$(SPACE)" "$$folder" . --repo-type space
 
 .venv/installed: requirements.txt constraints.txt pyproject.toml

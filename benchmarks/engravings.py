@@ -17,7 +17,7 @@ import numpy as np
 from scipy.ndimage import gaussian_filter
 
 import geostyle
-from geostyle.storage.images import pictures_in
+from geostyle.storage.folders import pictures_in
 
 
 def tone_and_coherence(result: np.ndarray, photo: np.ndarray, subject: np.ndarray) -> tuple[float, float]:

@@ -17,7 +17,7 @@ from measures import LineUp, complexion, copied_share, style_gain
 from PIL import Image, ImageOps
 
 import geostyle
-from geostyle.storage.images import pictures_in
+from geostyle.storage.folders import pictures_in
 
 A_SHEET, ACROSS, GAP = 6, 3, 6
 

@@ -23,7 +23,7 @@ from geostyle.backbones.tokens import describe
 from geostyle.patches import palette, stock
 from geostyle.pipeline import aligning, segmenting
 from geostyle.runtime.device import best_device, fast_dtype
-from geostyle.storage.images import pictures_in
+from geostyle.storage.folders import pictures_in
 
 
 def timed(work: Callable, *arguments, **options):

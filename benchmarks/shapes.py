@@ -19,9 +19,9 @@ from PIL import Image
 
 import geostyle
 from geostyle.imaging.landmarks import indices
-from geostyle.storage.images import pictures_in
+from geostyle.storage.folders import pictures_in
 from geostyle.training.caricatures import caricature
-from geostyle.training.data import readable, unmasked
+from geostyle.training.data import readable
 from geostyle.training.parser import HELD_OUT
 from geostyle.training.portraits import Portrait, points_beside
 
@@ -49,7 +49,7 @@ def length_and_turn(image: Image.Image, height: float = 1.0) -> np.ndarray:
 def main(labelled: Path, pictures: Path) -> None:
     random.seed(0)
     artworks, landed, taken, turns = pictures_in(pictures / "paintings"), [], {1.3: [], 0.78: []}, []
-    held_out = list(readable(unmasked(pictures_in(labelled))[::HELD_OUT], 640))
+    held_out = list(readable(pictures_in(labelled)[::HELD_OUT], 640))
     people = [Portrait(image, Image.new("L", image.size), points_beside(path, image)) for path, image in held_out]
     for number, sitter in enumerate(people):
         for other in (people[number - 1], people[number - 2]):

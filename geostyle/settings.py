@@ -78,6 +78,10 @@ class Settings(BaseModel):
         """This group's settings, out of a dictionary that may hold other groups' too."""
         return cls(**{name: options[name] for name in cls.model_fields if name in options})
 
+    def departures(self) -> set[str]:
+        """The settings that are not at their defaults."""
+        return {name for name, value in self if value != type(self).model_fields[name].default}
+
     def changed(self: Group, **values: Any) -> Group:
         return type(self)(**dict(self) | values)
 
@@ -168,6 +172,11 @@ class TextureSettings(Settings):
     backbone: Literal["vgg16", "vgg19"] = setting(
         "vgg16", "Loss network", "For the Gram painter. VGG-19 is the papers' choice; VGG-16 is quicker."
     )
+
+    @model_validator(mode="before")
+    @classmethod
+    def _backbone_brings_its_painter(cls, values: Any) -> Any:
+        return {"texture": "gram"} | values if isinstance(values, dict) and "backbone" in values else values
 
 
 class Amounts(Settings):

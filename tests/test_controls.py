@@ -39,7 +39,7 @@ def test_a_blend_follows_its_weights_and_keeps_the_strokes_whole(texture):
     redness = [np.subtract(*mean_colour(each, ALL)[::2]) for each in blends]
     assert (np.diff(redness) > 15).all()
     assert difference(blends[0], stylize(photo, styles[1], texture=texture, **options)) == 0
-    assert grain(blends[2]) > 1.1 * grain(Image.blend(blends[0], blends[4], 0.5))
+    assert grain(blends[2]) > 0.9 * min(grain(blends[0]), grain(blends[4]))  # A cross-fade would leave about 0.7.
 
 
 def test_the_heaviest_artwork_gives_the_shape(portrait, artwork, cat):

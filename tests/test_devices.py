@@ -1,12 +1,14 @@
 """With no GPU to test on, a stand-in keeps track of where each tensor would be, and refuses to mix them."""
 
+import sys
 from contextlib import nullcontext
+from pathlib import Path
 
 import pytest
 import torch
 from torch.overrides import TorchFunctionMode
 
-from geostyle import stylize
+from geostyle import RenderError, stylize
 from geostyle.backbones import normalise, tokens
 from geostyle.backbones.dino import load_dino
 from geostyle.backbones.trunk import load_trunk
@@ -15,6 +17,8 @@ from geostyle.patches import finishing
 from geostyle.pipeline import stylizing
 from geostyle.runtime import device
 from geostyle.runtime.device import CPU
+from geostyle.storage.files import replacing
+from geostyle.training import loop
 
 GPU = torch.device("meta")
 
@@ -75,3 +79,54 @@ def test_dino_runs_on_the_gpu_unless_that_is_only_lent_for_a_painting(cat, zero_
     with StandIn() as stand_in:
         described = tokens.describe.__wrapped__(to_tensor(cat, (56, 42)))
     assert (stand_in.operations > 100) != zero_gpu and not on_gpu(described.features)
+
+
+@pytest.mark.parametrize(
+    ("capability", "built_for", "usable"),
+    [
+        ((6, 1), ["sm_75", "compute_120"], False),
+        ((8, 9), ["sm_86"], True),
+        ((12, 0), ["sm_90"], False),
+        ((12, 0), ["compute_90"], True),
+    ],
+)
+def test_a_gpu_that_torch_has_no_code_for_gives_way_to_the_processor(
+    capability, built_for, usable, monkeypatch, caplog
+):
+    monkeypatch.delenv("GEOSTYLE_DEVICE", raising=False)
+    monkeypatch.setattr(torch.version, "cuda", "13.0")
+    monkeypatch.setattr(torch.accelerator, "current_accelerator", lambda **_: torch.device("cuda"))
+    for name, value in {"is_available": True, "get_device_capability": capability, "get_arch_list": built_for}.items():
+        monkeypatch.setattr(torch.cuda, name, lambda value=value: value)
+    assert device.best_device.__wrapped__().type == ("cuda" if usable else "cpu")
+    assert ("no code for the GPU" in caplog.text) != usable
+
+
+def test_a_torch_without_cuda_beside_an_nvidia_gpu_is_named(monkeypatch):
+    monkeypatch.setattr(torch.version, "cuda", None)
+    monkeypatch.setattr(torch.accelerator, "is_available", lambda: False)
+    monkeypatch.setattr(device.shutil, "which", lambda program: program)
+    assert "built without CUDA" in device.why_no_gpu()
+
+
+def test_windows_way_of_running_out_of_memory_is_recognised():
+    with pytest.raises(RenderError, match="smaller size"), device.memory_guard():
+        raise RuntimeError("DefaultCPUAllocator: not enough memory: you tried to allocate 9 bytes.")
+
+
+def test_batch_norm_trains_on_contiguous_tensors_on_mps(tmp_path, monkeypatch):
+    monkeypatch.setattr(loop, "best_device", lambda: torch.device("mps"))
+    network, layouts = torch.nn.Sequential(torch.nn.Conv2d(3, 4, 3), torch.nn.BatchNorm2d(4)), []
+    network[1].register_forward_hook(lambda _, inputs, output: layouts.append(inputs[0].is_contiguous()))
+    pixels = torch.rand(2, 3, 8, 8).contiguous(memory_format=torch.channels_last)
+    list(loop.fit("", network, lambda: {"": network(pixels).std()}, dict, steps=1, rate=0.1, resume=tmp_path / "state"))
+    assert layouts == [True]
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="reads the process's mapped files")
+def test_saved_tensors_are_not_left_mapped_and_are_written_in_their_own_folder(tmp_path):
+    with replacing(tmp_path / "state") as scratch:
+        assert scratch.parent == tmp_path
+        loop.save_tensors({"x": torch.ones(9999)}, scratch)
+    loaded = loop.load_tensors(tmp_path / "state")
+    assert str(tmp_path) not in Path("/proc/self/maps").read_text() and loaded["x"].sum() == 9999

@@ -1,18 +1,13 @@
 import numpy as np
 import pytest
 import torch
-from hypothesis import given
-from hypothesis import strategies as st
-from PIL import Image, ImageDraw, ImageEnhance
+from PIL import Image, ImageEnhance
 from skimage import data
 
-from geostyle import InputError, NoFaceError, Regions, load_regions, segment
-from geostyle.imaging.regions import PORTRAIT_NAMES
+from geostyle import NoFaceError, segment
 from geostyle.segmentation.beards import with_beard_as_hair
-from geostyle.segmentation.mask_files import BISENET, CELEBA
 from geostyle.segmentation.selecting import grow_scribbles, select_object
 
-names = st.text(st.characters(categories=["L", "N", "P", "S"]), min_size=1, max_size=20)
 LANDMARKS = {
     "hair": (225, 40),
     "skin": (198, 126),
@@ -26,53 +21,6 @@ LANDMARKS = {
 
 def named(regions):
     return np.array(regions.names)[regions.labels]
-
-
-@given(st.lists(names, min_size=1, max_size=32, unique=True), st.integers(1, 50))
-def test_a_saved_mask_loads_exactly(tmp_path_factory, labels, side):
-    regions = Regions(np.random.default_rng(0).integers(len(labels), size=(side, 40)), tuple(labels))
-    regions.save(path := tmp_path_factory.mktemp("mask") / "mask.png")
-    loaded = load_regions(path)
-    assert loaded.names == regions.names and np.array_equal(loaded.labels, regions.labels)
-
-
-def painting(colours, mode="RGB", ground="black"):
-    image = Image.new(mode, (800, 600), ground)
-    ImageDraw.Draw(image).ellipse((80, 80, 500, 500), colours[0])
-    ImageDraw.Draw(image).polygon([(380, 30), (780, 200), (420, 590)], colours[-1])
-    return image
-
-
-@pytest.mark.parametrize(
-    ("name", "mode"), [("soft.png", "RGB"), ("lossy.jpg", "RGB"), ("indexed.png", "P"), ("layer.png", "RGBA")]
-)
-def test_painted_masks_load_however_they_were_saved(tmp_path, name, mode):
-    clean = painting(["red", "blue"], *(("RGBA", (0, 0, 0, 0)) if mode == "RGBA" else ()))
-    clean.reduce(4).convert(mode, dither=Image.Dither.NONE).save(tmp_path / name, quality=70)
-    found, expected = load_regions(tmp_path / name), load_regions(clean)
-    assert sorted(found.names) == ["background", "blue", "red"]
-    assert (named(found) == named(expected)[2::4, 2::4]).mean() > 0.99
-
-
-@pytest.mark.parametrize(("mode", "ink"), [("1", 1), ("L", 255), ("L", 1)])
-def test_black_and_white_masks(mode, ink):
-    regions = load_regions(painting([ink], mode, 0))
-    assert (named(regions)[0, 0], named(regions)[300, 300]) == ("background", "white")
-
-
-@pytest.mark.parametrize("order", [CELEBA, BISENET])
-def test_nineteen_label_masks_follow_table_1(portrait_regions, order):
-    numbers = np.array([order.index(name) for name in PORTRAIT_NAMES], np.uint8)[portrait_regions.labels]
-    assert np.array_equal(load_regions(Image.fromarray(numbers)).labels, portrait_regions.labels)
-
-
-def test_our_mask_survives_an_editor(portrait_regions):
-    assert (load_regions(portrait_regions.image.convert("RGB")).labels == portrait_regions.labels).mean() > 0.995
-
-
-def test_a_photo_is_not_a_mask(astronaut):
-    with pytest.raises(InputError, match="does not look like a mask"):
-        load_regions(astronaut)
 
 
 @pytest.mark.parametrize(

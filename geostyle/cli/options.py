@@ -13,7 +13,10 @@ import typer
 from ..settings import MODELS_VARIABLE, Group, Settings, allowed
 
 Command = Callable[..., None]
-Output = Annotated[Path | None, typer.Option("--output", "-o", help="A file, or a folder for several results.")]
+# Text, since a Path would lose the closing slash that says it is a folder.
+Output = Annotated[
+    str | None, typer.Option("--output", "-o", metavar="PATH", help="A file, or a folder for several results.")
+]
 
 
 def with_settings(*groups: type[Settings]) -> Callable[[Command], Command]:
@@ -52,10 +55,15 @@ def _option(spec: dict[str, Any]) -> Any:
 
 def named(entries: list[str] | None, option: str) -> dict[str, str]:
     """NAME=VALUE entries as a dictionary."""
+    found: dict[str, str] = {}
     for entry in entries or []:
-        if "=" not in entry:
+        name, equals, value = entry.partition("=")
+        if not equals:
             raise typer.BadParameter(f"{entry!r} should be NAME=VALUE.", param_hint=option)
-    return dict(entry.split("=", 1) for entry in entries or [])
+        if name in found:
+            raise typer.BadParameter(f"{name!r} is given twice. Put all of its values in one entry.", param_hint=option)
+        found[name] = value
+    return found
 
 
 def listed(text: str, group: type[Group]) -> Group:

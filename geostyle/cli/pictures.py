@@ -51,12 +51,16 @@ def stylize(
     from ..pipeline.recipe import Recipe
     from ..storage.metadata import RESULT_SUFFIXES, save_result
 
-    blending = "blend" in settings or (recipe and "style 2" in Recipe.read(recipe).inputs)
-    jobs = [(photo, *expand(style)) for photo in expand(pictures)] if style and blending else _pair_up(pictures, style)
-    if amounts := named(region_amounts, "--region-amounts"):
-        settings["region_amounts"] = {name: listed(text, Amounts) for name, text in amounts.items()}
     styles = {name: None if path == "photo" else Path(path) for name, path in named(region, "--region").items()}
     read = [geometry, load_warp, mask, style_mask, recipe, start, *styles.values()]
+    photos, artworks = _photos_and_artworks(pictures, style, [output, mask, style_mask])
+    if "blend" in settings or (recipe and "style 2" in Recipe.read(recipe).inputs):
+        jobs: list[Job] = [(photo, *artworks) for photo in photos]
+    else:
+        jobs = list(product(photos, artworks))
+    if amounts := named(region_amounts, "--region-amounts"):
+        settings["region_amounts"] = {name: listed(text, Amounts) for name, text in amounts.items()}
+    _check_warp(settings, load_warp)
     _check_extras(jobs, read, output, save_warp, morph)
 
     def work(job: Job, target: Path) -> None:
@@ -117,7 +121,11 @@ def warp(
     from ..storage.metadata import RESULT_SUFFIXES, save_result
 
     alone = load_warp or ((settings.get("caricature") or settings.get("crop")) and not geometry and len(pictures) == 1)
-    jobs: list[Job] = [(photo,) for photo in expand(pictures)] if alone else _pair_up(pictures, geometry)
+    if load_warp and geometry:
+        raise InputError("--load-warp and --geometry each give the shape. Use one of them.")
+    _check_warp(settings, load_warp)
+    lists = [expand(pictures, [output])] if alone else _photos_and_artworks(pictures, geometry, [output])
+    jobs: list[Job] = list(product(*lists))
     _check_extras(jobs, [load_warp], output, save_warp, morph)
 
     def work(job: Job, target: Path) -> None:
@@ -142,19 +150,27 @@ def warp(
     run_batch(jobs, output, (*RESULT_SUFFIXES, ".json"), work, tag="_warped", also_read=[load_warp])
 
 
-def _pair_up(pictures: list[Path], artworks: list[Path] | None) -> list[Job]:
+def _photos_and_artworks(
+    pictures: list[Path], artworks: list[Path] | None, besides: list[str | Path | None]
+) -> list[list[Path]]:
     if not artworks and len(pictures) < 2:
         raise InputError("Give a photo and an artwork.")
-    return list(product(expand(pictures if artworks else pictures[:-1]), expand(artworks or pictures[-1:])))
+    photos, artworks = (pictures, artworks) if artworks else (pictures[:-1], pictures[-1:])
+    return [expand(photos, [*besides, *artworks]), expand(artworks, besides)]
+
+
+def _check_warp(settings: dict[str, Any], load_warp: Path | None) -> None:
+    if settings.get("warp") == "none" and load_warp:
+        raise InputError("--warp none keeps the photo's shape, so it cannot go with --load-warp.")
 
 
 def _check_extras(
-    jobs: list[Job], read: list[Path | None], output: Path | None, warp: Path | None, morph: Path | None
+    jobs: list[Job], read: list[Path | None], output: str | None, warp: Path | None, morph: Path | None
 ) -> None:
     for path, suffixes in ((warp, (".json",)), (morph, (".gif", ".webp"))):
         if path and len(jobs) > 1:
             raise InputError("--save-warp and --morph work with one photo and one artwork.")
-        if path and output and path.resolve() == output.resolve():
+        if path and output and path.resolve() == Path(output).resolve():
             raise InputError(f"{path} is named for two different outputs.")
         if path:
             check_output(path, suffixes, [*jobs[0], *read])

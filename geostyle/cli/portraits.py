@@ -7,7 +7,7 @@ import typer
 
 from ..errors import InputError
 from ..settings import Cut, EngraveRequestSettings, PrintSettings
-from .batch import Job, expand, run_batch, tell
+from .batch import Job, expand, names_a_file, run_batch, tell
 from .options import Output, listed, named, with_settings
 
 Photos = Annotated[list[Path], typer.Argument(help="Photos or folders.")]
@@ -26,7 +26,7 @@ def segment(
 
         segment(job[0], weights=weights).save(target)
 
-    run_batch([(photo,) for photo in expand(photos)], output, [".png"], work, tag=".mask")
+    run_batch([(photo,) for photo in expand(photos, [output])], output, [".png"], work, tag=".mask")
 
 
 @with_settings(EngraveRequestSettings, PrintSettings)
@@ -50,12 +50,17 @@ def engrave(
     retouch: Annotated[
         Path | None, typer.Option(help="Lightens where it is above mid-grey, and darkens below.")
     ] = None,
-    file_type: Annotated[str, typer.Option("--format", help="png, tif, svg or pdf, when -o is a folder.")] = "png",
+    file_type: Annotated[
+        str | None, typer.Option("--format", help="png (the default), tif, svg or pdf, when -o is a folder.")
+    ] = None,
     **settings: Any,
 ) -> None:
     """Engrave pictures, as PNG, 1-bit TIFF, SVG or PDF."""
     cuts = {name: listed(text, Cut) for name, text in named(region, "--region").items()}
     printing = {name: settings.pop(name) for name in PrintSettings.specs() if name in settings}
+    if file_type and names_a_file(output) and Path(str(output)).suffix.lower()[1:4] != file_type[:3]:
+        raise InputError(f"--format {file_type} does not go with {output}.")
+    file_type = file_type or "png"
     suffixes = sorted((".png", ".tif", ".tiff", ".svg", ".pdf"), key=lambda suffix: suffix != f".{file_type}")
     if suffixes[0] != f".{file_type}":
         raise InputError(f"--format must be png, tif, svg or pdf, not {file_type!r}.")
@@ -70,11 +75,6 @@ def engrave(
         engraving.save(target, **printing)
         tell([f"{engraving.lines_per_mm(**printing):.1f} lines per mm."] if printing else [])
 
-    run_batch(
-        [(photo,) for photo in expand(photos)],
-        output,
-        suffixes,
-        work,
-        tag="_engraved",
-        also_read=[mask, geometry, strokes, retouch],
-    )
+    read = [mask, geometry, strokes, retouch]
+    jobs = [(photo,) for photo in expand(photos, [output, *read])]
+    run_batch(jobs, output, suffixes, work, tag="_engraved", also_read=read)

@@ -32,6 +32,8 @@ def resample(photo: Image.Image, mapping: Callable[[Tensor], Tensor], size: Size
         pixels, result = to_tensor(photo), Image.new("RGB", size)
         sources = mapping(pixel_grid(fit_size(size, min(FILL_SIDE, max(size)))))
         known = coverage(sources)
+        if known.max() < 0.5:  # A sliver is too thin to fade out of, and is drawn on to the frame's edges.
+            known = torch.ones_like(known)
         small = sample(to_tensor(photo, fit_size(photo.size, FILL_SIDE)), sources)
         surround = torch.cat([fill_smoothly(small, known), known], 1)
         rows = max(1, STRIP_PIXELS // size[0])

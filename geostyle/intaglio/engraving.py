@@ -1,7 +1,8 @@
 """A finished engraving, and the files that it saves to."""
 
+import logging
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
@@ -13,7 +14,7 @@ from ..errors import InputError
 from ..imaging.regions import Regions
 from ..settings import EngraveSettings, PrintSettings
 from ..storage.files import FilePath, check_output, replacing
-from ..storage.images import Size, fit_size, resized
+from ..storage.images import Size, fit_size, own_marks, resized
 from .guide import Guide
 from .pen import pen_strokes
 from .press import THINNEST, printable
@@ -23,7 +24,7 @@ from .vectors import Layer, Sheet, write_pdf, write_svg
 
 SUFFIXES = (".png", ".tif", ".tiff", ".svg", ".pdf")
 VECTOR_WRITERS = {".svg": write_svg, ".pdf": write_pdf}
-MM_PER_INCH = 25.4
+MM_PER_INCH, LONGEST_PAGE_MM = 25.4, 5080
 STRIP_SAMPLES = 2**23
 TRANSPARENT, WHITE = "transparent", (255, 255, 255)
 LINES_A_PERIOD = 4.2  # The closest lines are this many of the thinnest apart, or there would be few tones.
@@ -31,15 +32,24 @@ COARSEST = 0.12  # The least fineness
 
 
 def parse_colour(colour: str) -> tuple[int, int, int]:
-    try:
-        red, green, blue = ImageColor.getrgb(colour)[:3]
-    except ValueError as error:
-        raise InputError(f"{colour!r} is not a colour. Use a name such as navy, or #rrggbb.") from error
+    red, green, blue, opacity = _with_opacity(colour)
+    if opacity != 255:
+        raise InputError(f"{colour!r} is not opaque. Only the paper can be transparent, and then wholly.")
     return red, green, blue
 
 
 def parse_paper(colour: str) -> tuple[int, int, int] | None:
-    return None if colour.lower() == TRANSPARENT else parse_colour(colour)
+    return None if colour.lower() == TRANSPARENT or _with_opacity(colour)[3] == 0 else parse_colour(colour)
+
+
+def _with_opacity(colour: str) -> tuple[int, ...]:
+    try:
+        parts = (*ImageColor.getrgb(colour), 255)[:4]
+    except ValueError as error:
+        raise InputError(f"{colour!r} is not a colour. Use a name such as navy, or #rrggbb.") from error
+    if not 0 <= min(parts) <= max(parts) <= 255:
+        raise InputError(f"{colour!r} is out of range: red, green and blue run from 0 to 255.")
+    return (*parts[:3], 255) if colour.lower().startswith("rgba") and parts[3] == 1 else parts  # As CSS counts it
 
 
 def is_light_on_dark(settings: EngraveSettings) -> bool:
@@ -103,16 +113,31 @@ class Engraving:
         suffix, dpi = path.suffix.lower(), (printing.dpi,) * 2
         if printing.centre_lines and suffix not in VECTOR_WRITERS:
             raise InputError("Centre lines are for SVG and PDF.")
+        if printing.centre_lines and not self.line_art:
+            raise InputError("Centre lines need an engraver with a line guide.")
+        if suffix == ".pdf" and self._width_mm(printing) * max(self.photo_size) / self.photo_size[0] > LONGEST_PAGE_MM:
+            raise InputError(f"A PDF's page can be up to {LONGEST_PAGE_MM} mm long. Choose a smaller width, or SVG.")
+        for note in self._not_in_file(suffix, printing):
+            logging.getLogger("geostyle").warning(note)
         size = None if suffix in VECTOR_WRITERS else self.print_size(printing)
         fitted = self.for_press(printing)
         with replacing(path) as scratch:
             if size is None:
                 VECTOR_WRITERS[suffix](scratch, fitted._sheet(printing))
             elif suffix == ".png":
-                fitted.draw(size, self.settings.binary).save(scratch, dpi=dpi, compress_level=3)
+                fitted.draw(size, self.settings.binary).save(scratch, dpi=dpi, compress_level=3, **own_marks(suffix))
             else:
                 bits = fitted._rasterise(size, True).convert("1", dither=Image.Dither.NONE)
-                bits.save(scratch, dpi=dpi, compression="group4")
+                bits.save(scratch, dpi=dpi, compression="group4", **own_marks(suffix))
+
+    def _not_in_file(self, suffix: str, printing: PrintSettings) -> Iterator[str]:
+        changed = self.settings.departures()
+        if suffix in (".tif", ".tiff") and changed & {"ink", "paper"}:
+            yield "A TIFF is a 1-bit plate, so it does not have the ink's or the paper's colour."
+        if printing.centre_lines and "paper" in changed:
+            yield "Centre lines are strokes alone, so the file has no paper."
+        if printing.width_mm and "size" in changed:
+            yield "The width sets the size, so size does nothing."
 
     def for_press(self, printing: PrintSettings) -> "Engraving":
         """Cut again, more coarsely if need be, so that no line and no gap is under `min_line_mm`."""

@@ -6,6 +6,7 @@ from threading import Condition
 from cachetools import LRUCache, cached
 from PIL import Image
 
+from ..errors import InputError
 from ..geometry.alignment import align_by_matching, align_by_regression
 from ..geometry.drawing import morph_frames
 from ..geometry.regressor import KINDS, weights_name
@@ -14,7 +15,7 @@ from ..runtime.device import memory_guard
 from ..settings import AlignSettings
 from ..storage.checkpoints import file_digest
 from ..storage.files import FilePath, check_output, replacing, shipped
-from ..storage.images import Picture, load_image
+from ..storage.images import Picture, load_image, own_marks
 from .segmenting import faces_in
 from .source import WORKING_SIDE, Source
 
@@ -26,17 +27,24 @@ def align(
     content: Picture,
     geometry: Picture,
     *,
-    method: str = DEFAULTS.method,
+    method: str | None = None,
     mirror: bool = DEFAULTS.mirror,
     landmarks: bool = DEFAULTS.landmarks,
     weights: FilePath | None = None,
 ) -> Alignment:
     """The affine and TPS warps that give `content` the shape of `geometry`.
 
-    `weights` is a folder from `geostyle train warp`, to use in place of the shipped regressors.
+    `weights` is a folder from `geostyle train warp`, to use in place of the shipped regressors. With it the
+    method is "regressor", and otherwise "match" by default.
     """
-    settings = DEFAULTS.changed(method=method, mirror=mirror, landmarks=landmarks)
+    settings = DEFAULTS.changed(method=method_for(method, weights), mirror=mirror, landmarks=landmarks)
     return align_sources(Source.open(content), Source.open(geometry), settings, weights)
+
+
+def method_for(method: str | None, weights: FilePath | None) -> str:
+    if weights and method == "match":
+        raise InputError("weights are for the regressors, so they cannot go with the method match.")
+    return method or ("regressor" if weights else DEFAULTS.method)
 
 
 def regressors_digest(weights: FilePath | None) -> str:
@@ -69,4 +77,12 @@ def save_morph(content: Picture, warp: Warp, path: FilePath, result: Picture | N
     frames = list(morph_frames(source, warp, load_image(result, max_side=size) if result else None, size, 20))
     durations = [700, *[50] * (len(frames) - 2), 1500]
     with replacing(path) as scratch:
-        frames[0].save(scratch, save_all=True, append_images=frames[1:], duration=durations, loop=0, quality=85)
+        frames[0].save(
+            scratch,
+            save_all=True,
+            append_images=frames[1:],
+            duration=durations,
+            loop=0,
+            quality=85,
+            **own_marks(path.suffix),
+        )

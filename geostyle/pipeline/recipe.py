@@ -104,6 +104,7 @@ class Recipe(BaseModel):
         same_style = self.inputs.get("style") in [style.fingerprint for style in styles[:1]]
         repeating = same_content and same_style and "regions" not in given
         options = dict(self.settings) | {"own_warp": self.warp and Warp.from_dict(self.warp)}
+        options |= {"method": "regressor"} if "weights" in given else {}
         if len(styles) != len(self.settings.blend):
             options["blend"] = ()
         if not same_content:  # A box belongs to its photo, as do the names in its mask.

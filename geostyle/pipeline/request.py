@@ -24,6 +24,7 @@ from ..segmentation.mask_files import load_regions
 from ..settings import MOST_ARTWORKS, Cut, EngraveRequestSettings, PaintSettings, WarpSettings
 from ..storage.images import Picture, open_upright, same_shape, to_srgb
 from ..storage.metadata import KEY
+from .aligning import method_for
 from .source import Source
 
 NO_REGIONS = Regions(np.zeros((1, 1), np.uint8))  # With a portrait's names
@@ -66,6 +67,8 @@ class Request(BaseModel):
             options["own_warp"] = options.pop("warp")
         if isinstance(own := options.get("own_warp"), Warp) and not own.proposed:
             options.setdefault("keep_framing", False)
+        if options.get("weights"):
+            options["method"] = method_for(options.get("method"), options["weights"])
         fields = {name: options.pop(name) for name in cls.model_fields if name in options and name != "settings"}
         return cls.checked(settings=options, **fields)
 

@@ -24,6 +24,7 @@ from .cropping import cropped, on_whole_photo
 from .proportioning import matched_face, with_faces_changed, with_thing_changed
 from .request import Request
 from .source import WORKING_SIDE, Source
+from .unheeded import unheeded
 
 COVERAGE_SIDE = 256
 NO_FACE = "No face was found to reshape, so the controls for its features and the caricature do nothing."
@@ -93,7 +94,7 @@ def apply_shape(request: Request, side: int | None = None, *, largest: int | Non
             image = cut_out(image, warp.apply(alpha, side).convert("L") if found else resized(alpha, size))
     if settings.borrow_surround and settings.keep_framing:
         warp = replace(warp, notes=(*warp.notes, "The photo keeps its own frame, so there is no surround to borrow."))
-    return Reshaped(image, warp, regions, shown, surround)
+    return Reshaped(image, replace(warp, notes=(*warp.notes, *unheeded(request))), regions, shown, surround)
 
 
 def correspondence(request: Request) -> Warp | None:

@@ -1,23 +1,50 @@
 """Where the work runs, and in what precision."""
 
+import logging
 import os
+import re
+import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cache
 
 import torch
 
-from ..errors import RenderError
+from ..errors import InputError, RenderError
 
 CPU = torch.device("cpu")
+# On CUDA and MPS; on Linux and macOS; on Windows; and for one tensor on MPS
+OUT_OF_MEMORY = ("out of memory", "allocate memory", "not enough memory", "Invalid buffer size")
 
 
 @cache
 def best_device() -> torch.device:
     """The GPU if there is one, else the CPU; GEOSTYLE_DEVICE overrides the choice."""
-    return torch.device(
-        os.environ.get("GEOSTYLE_DEVICE") or torch.accelerator.current_accelerator(check_available=True) or CPU
-    )
+    found, named = torch.accelerator.current_accelerator(check_available=True), os.environ.get("GEOSTYLE_DEVICE")
+    if named and not re.fullmatch(rf"(cpu|{(found or CPU).type})(:\d+)?", named):
+        raise InputError(
+            f"GEOSTYLE_DEVICE is {named!r}, and torch has only {f'{found.type} and ' if found else ''}cpu here."
+        )
+    if not named and (reason := why_no_gpu()):
+        logging.getLogger("geostyle").warning("Using the processor. %s", reason)
+        return CPU
+    return torch.device(named or found or CPU)
+
+
+def why_no_gpu() -> str:
+    """If there is an NVIDIA GPU that this torch cannot use. A lent one is not there to be asked."""
+    cure = "For a build that can use it, see pytorch.org/get-started."
+    if torch.version.cuda is None:  # As on Windows, where PyPI's torch has no CUDA
+        has_gpu = shutil.which("nvidia-smi") and not torch.accelerator.is_available()
+        return f"There is an NVIDIA GPU, but this torch was built without CUDA. {cure}" if has_gpu else ""
+    if is_gpu_lent() or not torch.cuda.is_available():
+        return ""
+    major, minor = torch.cuda.get_device_capability()
+    # Machine code (sm) runs on later GPUs of its own generation, and PTX (compute) on all later ones.
+    for kind, number in re.findall(r"(sm|compute)_(\d+)", " ".join(torch.cuda.get_arch_list())):
+        if int(number) <= 10 * major + minor and (kind == "compute" or int(number) // 10 == major):
+            return ""
+    return f"This torch has no code for the GPU, which is sm_{major}{minor}. {cure}"
 
 
 def is_gpu_lent() -> bool:
@@ -58,6 +85,6 @@ def memory_guard() -> Iterator[None]:
     try:
         yield
     except (MemoryError, RuntimeError) as error:
-        if isinstance(error, MemoryError) or any(s in str(error) for s in ("out of memory", "allocate memory")):
+        if isinstance(error, MemoryError) or any(s in str(error) for s in OUT_OF_MEMORY):
             raise RenderError("There is not enough memory for this job. Choose a smaller size.") from error
         raise

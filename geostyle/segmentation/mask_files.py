@@ -5,13 +5,13 @@ from pathlib import Path
 
 import numpy as np
 from PIL import Image
-from scipy import ndimage
 
 from ..errors import InputError
 from ..imaging.regions import BACKGROUND, COLOURS, MAX_REGIONS, PORTRAIT_NAMES, VERSION, Regions
 from ..storage.files import check_format
-from ..storage.images import Picture, fit_size, open_upright, to_srgb
+from ..storage.images import Picture, alpha_of, fit_size, open_upright, to_srgb
 from ..storage.metadata import read_text
+from .paints import SAME_COLOUR, Paint, find_paints, is_painted_in, nearest_paint, paint_numbers
 
 # Table 1 of the intaglio paper, in the order of CelebAMask-HQ's own preprocessing script.
 CELEBA = (
@@ -25,7 +25,7 @@ BISENET = (
 )
 SCHEMES = {"portrait": PORTRAIT_NAMES, "celeba": CELEBA, "bisenet": BISENET}
 PAINTED_SIDE = 2048
-SAME_COLOUR = 30.0  # Distance in 8-bit RGB within which two paints are one.
+OUR_COLOUR = 12  # How far an editor or JPEG may have moved one of geostyle's colours
 HUES = {
     **{"white": (255, 255, 255), "grey": (128, 128, 128), "black": (0, 0, 0), "red": (235, 20, 20)},
     **{"green": (20, 190, 40), "blue": (20, 60, 240), "yellow": (250, 240, 20), "cyan": (30, 225, 235)},
@@ -38,8 +38,8 @@ def load_regions(mask: Regions | Picture, *, scheme: str | None = None) -> Regio
     """Read a mask of any usual kind.
 
     Painted colours are named after themselves ("red", "white"), so that two masks painted alike correspond; black
-    and transparent are the background. Small whole numbers are labels: `scheme` ("portrait", "celeba" or "bisenet")
-    says whose, where the numbers alone do not.
+    and transparent are the background. A soft selection or a cut-out is "white" where it is at least half there.
+    Small whole numbers are labels: `scheme` ("portrait", "celeba" or "bisenet") says whose, where they alone do not.
     """
     if isinstance(mask, Regions):
         return mask
@@ -52,6 +52,8 @@ def load_regions(mask: Regions | Picture, *, scheme: str | None = None) -> Regio
         if image.mode == "P" and _has_our_palette(image):
             return Regions(np.array(image), header.get("names"))
     numbers = _label_numbers(image, scheme)
+    if numbers is None and scheme:
+        raise InputError(f"{name} holds colours, not label numbers, so a scheme cannot apply to it.")
     if numbers is not None and header is None:
         return _numbered(numbers, scheme, name)
     return _painted(image, name, Regions(np.zeros((1, 1), int), header.get("names")).names if header else None)
@@ -71,6 +73,8 @@ def _label_numbers(image: Image.Image, scheme: str | None) -> np.ndarray | None:
         if scheme or (len(PORTRAIT_NAMES) <= indices.max() < len(CELEBA) and _face_scheme(indices)):
             return indices
     pixels = np.array(image if image.mode in ("L", "I", "I;16") else image.convert("RGB"))
+    if alpha_of(image):
+        return None
     if pixels.ndim == 3 and (pixels == pixels[..., :1]).all():
         pixels = pixels[..., 0]
     return pixels if pixels.ndim == 2 and pixels.min() >= 0 and 0 < pixels.max() < MAX_REGIONS else None
@@ -101,67 +105,52 @@ def _numbered(numbers: np.ndarray, scheme: str | None, name: str) -> Regions:
 
 
 def _painted(image: Image.Image, name: str, names: Sequence[str] | None) -> Regions:
-    pixels = _paint_of(image)
-    # Anti-aliased and JPEG-blurred edges hold mixed colours. Paints are found in flat areas only.
-    spread = (ndimage.maximum_filter(pixels, (3, 3, 1)) - ndimage.minimum_filter(pixels, (3, 3, 1))).max(2)
-    paints = _main_colours(pixels[spread <= 10], pixels.size // 3)
-    nearest, distance = _nearest(pixels, paints) if paints else (spread, np.full(spread.shape, np.inf))
-    if len(paints) >= MAX_REGIONS or (distance < SAME_COLOUR / 2).mean() < 0.75:
-        raise InputError(f"{name} does not look like a mask: it should hold up to {MAX_REGIONS - 1} flat colours.")
-    nearest = _settle_edges(pixels, paints, nearest, (distance < SAME_COLOUR) & (spread <= 40))
-    ours, offset = _nearest(np.array(paints)[None], COLOURS[: len(names or PORTRAIT_NAMES)])
-    if (offset < 12).all() and len(paints) > 1:  # One of geostyle's masks that an editor saved again.
-        return Regions(ours[0][nearest], tuple(names or PORTRAIT_NAMES))
-    found = [BACKGROUND]
-    lookup = np.zeros(len(paints), np.uint8)
-    for index in sorted(range(len(paints)), key=paints.__getitem__):
-        if max(paints[index]) >= SAME_COLOUR:
-            hue = list(HUES)[_nearest(np.array([[paints[index]]]), list(HUES.values()))[0].item()]
-            lookup[index] = len(found)
-            found.append(next(n for n in (hue, *(f"{hue} {k}" for k in range(2, MAX_REGIONS))) if n not in found))
-    return Regions(lookup[nearest], tuple(found))
-
-
-def _paint_of(image: Image.Image) -> np.ndarray:
-    """RGB over black. Black paint on a transparent layer shows as white, or it would vanish."""
     if max(image.size) > PAINTED_SIDE:
         image = image.resize(fit_size(image.size, PAINTED_SIDE), Image.Resampling.NEAREST)
-    if not image.has_transparency_data:
-        return np.array(to_srgb(image))
-    pixels = np.array(image.convert("RGBA"))
-    painted = pixels[..., 3:] >= max(1, pixels[..., 3].max() / 2)
-    black = painted & (pixels[..., :3].max(2, keepdims=True) < SAME_COLOUR) & ~painted.all()
-    return np.where(black, 255, pixels[..., :3] * painted).astype(np.uint8)
+    alpha = np.array(alpha_of(image) or 255)
+    shown = np.broadcast_to(alpha >= max(1, alpha.max() / 2), image.size[::-1])
+    pixels = _colours(image) * shown[..., None]
+    paints = find_paints(pixels, MAX_REGIONS)
+    numbers = paint_numbers(pixels, paints)
+    is_painted = len(paints) <= MAX_REGIONS and is_painted_in(pixels, paints, numbers)
+    if shown.mean() < 0.98 and not (is_painted and max(map(max, paints)) >= SAME_COLOUR):
+        return Regions(shown, (BACKGROUND, "white"))  # A cut-out, or black paint on a layer: only its outline counts.
+    if not is_painted:
+        raise InputError(
+            f"{name} does not look like a mask. Give up to {MAX_REGIONS - 1} flat colours with no photo under them, "
+            "a black and white selection, or a cut-out."
+        )
+    labels, found = _named(paints, names, np.concatenate([numbers[0], numbers[-1], numbers[:, 0], numbers[:, -1]]))
+    return Regions(np.array(labels)[numbers], tuple(found))
 
 
-def _main_colours(flat: np.ndarray, total: int) -> list[tuple[int, ...]]:
-    bins = (flat >> 3).astype(np.int32) @ [1024, 32, 1]
-    counts = np.bincount(bins, minlength=1)
-    means = np.stack([np.bincount(bins, flat[:, c], 1) for c in range(3)], 1) / np.maximum(counts, 1)[:, None]
-    paints: list[tuple[int, ...]] = []
-    for index in np.argsort(-counts)[: int((counts >= max(12, total / 20000)).sum())]:
-        if all(np.linalg.norm(means[index] - paint) > SAME_COLOUR for paint in paints):
-            paints.append(tuple(round(part) for part in means[index]))
-    return paints
+def _colours(image: Image.Image) -> np.ndarray:
+    """As they were painted, whatever their opacity."""
+    if image.mode.startswith("I") and np.array(image).max() <= 255:
+        image = image.convert("L")
+    return np.array(to_srgb(image.convert("RGBA").convert("RGB") if image.has_transparency_data else image))
 
 
-def _nearest(pixels: np.ndarray, paints: Sequence[tuple[int, ...]]) -> tuple[np.ndarray, np.ndarray]:
-    colours, values = np.array(paints, np.float32), pixels.astype(np.float32)
-    squared = np.square(colours).sum(1) - 2 * values @ colours.T
-    return squared.argmin(2), np.sqrt(np.maximum(squared.min(2) + np.square(values).sum(2), 0))
-
-
-def _settle_edges(
-    pixels: np.ndarray, paints: list[tuple[int, ...]], nearest: np.ndarray, sure: np.ndarray
-) -> np.ndarray:
-    """A mixed pixel takes the likest of the paints beside it, not a third paint that its mixture resembles."""
-    if sure.all() or not sure.any():
-        return nearest
-    closest = nearest[tuple(ndimage.distance_transform_edt(~sure, return_distances=False, return_indices=True))]
-    mixed, distances = pixels[~sure].astype(np.float32), []
-    for index, paint in enumerate(paints):
-        distance = np.linalg.norm(mixed - paint, axis=1)
-        beside = ndimage.maximum_filter(closest == index, 7)[~sure]
-        distances.append(np.where(beside | (distance < 2), distance, np.inf))
-    closest[~sure] = np.argmin(distances, 0)
-    return closest
+def _named(paints: list[Paint], names: Sequence[str] | None, rim: np.ndarray) -> tuple[list[int], list[str]]:
+    """Each paint's label, and the labels' names. `rim` holds the paints' numbers around the picture's edge."""
+    ours, offsets = nearest_paint(np.array(paints), COLOURS[: len(names or PORTRAIT_NAMES)])
+    known = offsets < OUR_COLOUR
+    # One colour may be ours by chance, unless it is the first, which is in nearly every mask of ours.
+    is_ours = names or (known & (ours > 0)).sum() > 1 or ((ours == 1) & (offsets < OUR_COLOUR / 2)).any()
+    found, labels = list(names or PORTRAIT_NAMES) if is_ours else [BACKGROUND], [0] * len(paints)
+    has_black = min(map(max, paints)) < 1.5 * SAME_COLOUR
+    for index in sorted(range(len(paints)), key=paints.__getitem__):
+        hue = list(HUES)[nearest_paint(np.array(paints[index]), list(HUES.values()))[0]]
+        if is_ours and known[index]:
+            labels[index] = int(ours[index])
+        elif (
+            hue == "white"
+            and not (is_ours or has_black or hue in found)
+            and len(paints) > 1
+            and (rim == index).mean() > 0.6
+        ):
+            found[0] = hue  # The canvas that the others were painted on
+        elif max(paints[index]) >= 1.5 * SAME_COLOUR:
+            labels[index] = len(found)
+            found.append(next(n for n in (hue, *(f"{hue} {k}" for k in range(2, 2 * MAX_REGIONS))) if n not in found))
+    return labels, found

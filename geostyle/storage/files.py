@@ -1,9 +1,10 @@
 """Reading and writing users' files, with errors that name the cause and nothing lost on failure."""
 
 import os
+import secrets
 import tempfile
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from importlib import resources
 from pathlib import Path
 from typing import Any, BinaryIO
@@ -47,12 +48,16 @@ def check_output(path: FilePath, suffixes: Iterable[str], inputs: Iterable[FileP
 def replacing(path: FilePath) -> Iterator[Path]:
     """Yield a scratch path that takes the place of `path` once written whole."""
     path = Path(path)
+    # Beside it, and not in a temporary folder: on Windows a file keeps the access rights of the place it was made in.
+    scratch = path.with_name(f".geostyle-{secrets.token_hex(8)}{path.suffix}")
     try:
-        with tempfile.TemporaryDirectory(dir=path.parent, prefix=".geostyle-") as folder:
-            yield (scratch := Path(folder, path.name))
-            scratch.replace(path)
+        yield scratch
+        scratch.replace(path)
     except OSError as error:
         raise InputError(f"Cannot write {path}: {error.strerror or error}.") from error
+    finally:
+        with suppress(OSError):
+            scratch.unlink()
 
 
 def check_format(header: Any, kind: str, version: int, name: str) -> None:

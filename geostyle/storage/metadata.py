@@ -7,17 +7,18 @@ from PIL import Image, PngImagePlugin
 
 from ..errors import InputError
 from .files import FilePath, check_output, replacing
-from .images import to_srgb
+from .images import SOFTWARE, own_marks, to_srgb
 
-KEY = "geostyle"
+KEY = SOFTWARE
+LONGEST_SIDES = {".jpg": 65500, ".jpeg": 65500, ".webp": 16383}  # The lossy formats
 RESULT_SUFFIXES = (".png", ".jpg", ".jpeg", ".webp", ".tif", ".tiff")
 
 
 def png_text(document: dict[str, Any]) -> PngImagePlugin.PngInfo:
     info = PngImagePlugin.PngInfo()
     text = json.dumps(document, separators=(",", ":"))
-    # Pillow refuses to open a PNG whose compressed text unpacks to more than its limit.
-    info.add_text(KEY, text, zip=4096 < len(text) < PngImagePlugin.MAX_TEXT_CHUNK)
+    # Other programs that use Pillow refuse a PNG whose compressed text unpacks to more than a megabyte.
+    info.add_text(KEY, text, zip=4096 < len(text) < 2**20)
     return info
 
 
@@ -25,16 +26,20 @@ def read_text(image: Image.Image, name: str) -> Any:
     """None if the picture carries nothing of geostyle's."""
     try:
         return json.loads(image.info[KEY]) if KEY in image.info else None
-    except (ValueError, RecursionError) as error:
+    except (TypeError, ValueError, RecursionError) as error:
         raise InputError(f"The geostyle data in {name} is damaged.") from error
 
 
 def save_result(image: Image.Image, path: FilePath) -> None:
     """Save a result. A PNG keeps the recipe that `stylize` put in `image.info`; JPEG, WebP and TIFF do not."""
     path = check_output(path, RESULT_SUFFIXES)
-    recipe = read_text(image, path.name)
-    if path.suffix.lower() in (".jpg", ".jpeg") and image.has_transparency_data:
+    suffix, recipe = path.suffix.lower(), read_text(image, path.name)
+    if max(image.size) > (longest := LONGEST_SIDES.get(suffix, max(image.size))):
+        raise InputError(f"Cannot write {path}: that format holds up to {longest} px a side. Use PNG or TIFF.")
+    if suffix in (".jpg", ".jpeg") and (image.has_transparency_data or image.mode == "P"):
         image = to_srgb(image)
+    options: dict[str, Any] = own_marks(suffix, png_text(recipe) if recipe else None) | (
+        {"quality": 95} if suffix in LONGEST_SIDES else {}
+    )
     with replacing(path) as scratch:
-        quality: dict[str, Any] = {"quality": 95} if path.suffix.lower() in (".jpg", ".jpeg", ".webp") else {}
-        image.save(scratch, pnginfo=png_text(recipe) if recipe else None, compress_level=3, **quality)
+        image.save(scratch, compress_level=3, **options)

@@ -11,10 +11,10 @@ from ..errors import InputError
 from ..imaging.regions import PORTRAIT_NAMES, Regions
 from ..segmentation.mask_files import load_regions
 from ..storage.files import FilePath
-from ..storage.images import load_image, pictures_in
+from ..storage.folders import MASK_SUFFIX, pictures_in
+from ..storage.images import load_image
 
 MOST_A_FOLDER = 200
-MASK_SUFFIX = ".mask.png"
 log = logging.getLogger(__name__)
 
 
@@ -39,10 +39,6 @@ def resume_folder(output: Path, paths: Iterable[Path], *settings: object) -> Pat
     """A folder beside the output whose name depends on the data and settings, so only the same run resumes."""
     identity = repr([(path.name, path.stat().st_size) for path in paths]) + repr(settings)
     return output.with_name(f"{output.name}-{hashlib.sha256(identity.encode()).hexdigest()[:8]}.resume")
-
-
-def unmasked(paths: Iterable[Path]) -> list[Path]:
-    return [path for path in paths if not path.name.endswith(MASK_SUFFIX)]
 
 
 def portrait_mask(path: Path, image: Image.Image) -> Regions | None:

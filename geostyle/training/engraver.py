@@ -26,8 +26,9 @@ from ..runtime.progress import TrainingProgress
 from ..settings import Cut, EngraverTraining, EngraveSettings
 from ..storage.checkpoints import save_network
 from ..storage.files import FilePath, check_output
-from ..storage.images import load_image, pictures_in
-from .data import portrait_mask, readable, resume_folder, unmasked
+from ..storage.folders import pictures_in
+from ..storage.images import load_image
+from .data import portrait_mask, readable, resume_folder
 from .engraver_loss import PlateLoss, content_loss
 from .loop import fit
 from .plates import CROP, Plate, prepare_plate
@@ -43,8 +44,8 @@ def train_engraver(
 ) -> Iterator[TrainingProgress]:
     """Each plate becomes a hand, named after its file. A sample of each is kept up to date in OUTPUT.sample.png."""
     output = check_output(output, [".safetensors"])
-    plate_paths = unmasked(pictures_in(plates)) if Path(plates).is_dir() else [Path(plates)]
-    photo_paths = unmasked(pictures_in(photos))
+    plate_paths = pictures_in(plates) if Path(plates).is_dir() else [Path(plates)]
+    photo_paths = pictures_in(photos)
     if not 1 <= len(plate_paths) <= MAX_HANDS:
         raise InputError(f"An engraver learns from 1 to {MAX_HANDS} plates, and {plates} has {len(plate_paths)}.")
     torch.manual_seed(0)

@@ -6,10 +6,11 @@ from pathlib import Path
 
 import torch
 from safetensors import SafetensorError
-from safetensors.torch import load_file, save_file
+from safetensors.torch import load, save
 from torch import Tensor, nn
 
 from ..errors import InputError, RenderError
+from ..runtime.device import best_device
 from ..runtime.progress import TrainingProgress
 from ..storage.files import replacing
 
@@ -28,6 +29,8 @@ def fit(
     decay: float = 0.0,
 ) -> Iterator[TrainingProgress]:
     """Minimise the sum of `losses()`. State is saved to `resume` at each validation, and read from it if there."""
+    if best_device().type == "mps":
+        _avoid_channels_last(network)
     optimiser = torch.optim.AdamW(network.parameters(), rate, weight_decay=decay, fused=True)
     first = _restore(network, optimiser, resume) if resume.exists() else 0
     smoothed: dict[str, float] = {}
@@ -56,7 +59,20 @@ def fit(
 def save_tensors(tensors: dict[str, Tensor], path: Path) -> None:
     path.parent.mkdir(parents=True, exist_ok=True)
     with replacing(path) as scratch:
-        save_file({name: value.detach().cpu().contiguous() for name, value in tensors.items()}, scratch)
+        scratch.write_bytes(save({name: value.detach().cpu().contiguous() for name, value in tensors.items()}))
+
+
+def load_tensors(path: Path) -> dict[str, Tensor]:
+    """Read, not mapped: Windows can neither replace nor delete a file that a tensor still maps."""
+    return load(path.read_bytes())
+
+
+def _avoid_channels_last(network: nn.Module) -> None:
+    """On MPS, batch norm's backward pass crashes or gives wrong gradients in that layout (pytorch#175189)."""
+    network.to(memory_format=torch.contiguous_format)  # type: ignore[call-overload]
+    for module in network.modules():
+        if isinstance(module, nn.BatchNorm2d):
+            module.register_forward_pre_hook(lambda _, inputs: inputs[0].contiguous())
 
 
 def _save(network: nn.Module, optimiser: torch.optim.Optimizer, step: int, path: Path) -> None:
@@ -69,7 +85,7 @@ def _save(network: nn.Module, optimiser: torch.optim.Optimizer, step: int, path:
 def _restore(network: nn.Module, optimiser: torch.optim.Optimizer, path: Path) -> int:
     groups: dict[str, dict[str, Tensor]] = {}
     try:
-        for key, value in load_file(path).items():
+        for key, value in load_tensors(path).items():
             group, name = key.split("/", 1)
             groups.setdefault(group, {})[name] = value
         network.load_state_dict(groups.pop("network"))

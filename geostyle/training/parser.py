@@ -8,7 +8,6 @@ import numpy as np
 import torch
 import torch.nn.functional as F
 from PIL import Image
-from safetensors.torch import load_file
 from torch import Tensor
 
 from ..backbones.dino import load_dino
@@ -23,9 +22,10 @@ from ..segmentation.parser_network import Parser, parser_inputs
 from ..settings import ParserTraining
 from ..storage.checkpoints import save_network
 from ..storage.files import FilePath, check_output
-from ..storage.images import load_image, pictures_in
-from .data import MASK_SUFFIX, portrait_mask, readable, resume_folder, unmasked
-from .loop import fit, save_tensors
+from ..storage.folders import MASK_SUFFIX, pictures_in
+from ..storage.images import load_image
+from .data import portrait_mask, readable, resume_folder
+from .loop import fit, load_tensors, save_tensors
 from .portrait_mixing import faceless_sample, head_crop, mix_sample
 from .portraits import SIDE, Portrait, points_beside
 from .restyling import Restyler
@@ -50,7 +50,7 @@ def train_parser(
     `backdrops` holds photos with no people, `styles` artworks to paint copies of the portraits after, and `animals`
     photos of faces that are not people's.
     """
-    output, paths = check_output(output, [".safetensors"]), unmasked(pictures_in(portraits))
+    output, paths = check_output(output, [".safetensors"]), pictures_in(portraits)
     people = [
         Portrait(image, Image.fromarray(mask.at(image.size).byte().numpy()), points_beside(path, image))
         for path, image in readable(paths, 640)
@@ -78,7 +78,7 @@ def train_parser(
             else:
                 mixed = mix_sample(restyler.vary(learners[number % len(learners)]), learners, scene)
             save_tensors(_encode(mixed), file)
-        samples.append(load_file(file))
+        samples.append(file)
         yield TrainingProgress("Mixing portraits", number + 1, count)
     with_points = not all(np.isnan(person.points).any() for person in learners)
     torch.manual_seed(0)
@@ -86,7 +86,7 @@ def train_parser(
     yield from fit(
         "Training the parser",
         parser,
-        lambda: _losses(parser, [samples[n] for n in torch.randint(len(samples), (BATCH,))]),
+        lambda: _losses(parser, [load_tensors(samples[n]) for n in torch.randint(len(samples), (BATCH,))]),
         lambda: _score(parser, checks),
         steps=settings.steps,
         rate=4e-3,

@@ -5,7 +5,6 @@ from collections.abc import Iterator
 from pathlib import Path
 
 import torch
-from safetensors.torch import load_file
 from torch import Tensor
 
 from ..errors import InputError
@@ -16,9 +15,10 @@ from ..runtime.progress import TrainingProgress
 from ..settings import WarpTraining
 from ..storage.checkpoints import save_network
 from ..storage.files import FilePath, check_output
-from ..storage.images import load_image, pictures_in
+from ..storage.folders import pictures_in
+from ..storage.images import load_image
 from .data import readable, resume_folder
-from .loop import fit, save_tensors
+from .loop import fit, load_tensors, save_tensors
 from .warp_views import GRID, Views, make_views, painted_copy
 
 BATCH = 32
@@ -46,7 +46,9 @@ def train_warp(
     if len(cached) < 2:
         raise InputError(f"Training needs at least 2 readable photos, and {photos} has {len(cached)}.")
     for kind, target in targets.items():
-        parts = (torch.stack([load_file(file)[f"{kind}_{n}"] for file in cached]) for n in ("features", "parameters"))
+        parts = (
+            torch.stack([load_tensors(file)[f"{kind}_{n}"] for file in cached]) for n in ("features", "parameters")
+        )
         yield from train_regressor(
             Views(kind, *parts), target, settings, folder / f"{kind}-{settings.steps}.safetensors"
         )

@@ -8,7 +8,8 @@ from pathlib import Path
 from pydantic import BaseModel
 
 from ..errors import InputError
-from ..storage.images import load_image, pictures_in
+from ..storage.folders import pictures_in
+from ..storage.images import load_image
 from .replies import Reply, attached, shown
 
 # Photos that installed libraries ship, so that the repository need not.

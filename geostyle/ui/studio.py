@@ -23,7 +23,7 @@ from starlette.staticfiles import StaticFiles
 from ..errors import GeostyleError
 from ..imaging.regions import COLOURS, MAX_NAME, MAX_REGIONS
 from ..runtime.allocator import release_workers
-from ..runtime.device import device_name
+from ..runtime.device import device_name, why_no_gpu
 from ..settings import (
     MOST_ARTWORKS,
     Amounts,
@@ -82,7 +82,7 @@ def add_studio(examples: Examples) -> None:
     facts = {
         "specs": {name: group.specs() for name, group in GROUPS.items()},
         "examples": examples.cards(),
-        "device": device_name(),
+        "device": f"Running on {device_name()}. {why_no_gpu()}",
         "colours": COLOURS,
         "most": {"bytes": MAX_BYTES, "side": limits().max_size, "artworks": MOST_ARTWORKS},
         "names": {"most": MAX_REGIONS, "longest": MAX_NAME},

@@ -70,7 +70,8 @@ def choose_file(page, name, path):
 
 
 def enter(page, label, value):
-    field(page, label).fill(str(value))
+    field(page, label).fill("")
+    field(page, label).press_sequentially(str(value))
     field(page, label).press("Enter")
     field(page, label).blur()
 

@@ -93,7 +93,7 @@ export class Regions {
     const { desk, brush } = this, maxLength = host.facts.names.longest;
     const side = () => Math.max(0, this.painters.indexOf(desk.largePane)), active = () => this.painters[side()];
     const adder = el("input", { type: "text", maxLength, placeholder: "+ New region, then Enter", "aria-label": "New region" });
-    adder.onkeydown = ({ key }) => key === "Enter" && tidied(adder.value) && attempt(() => (this.#add(tidied(adder.value)), (adder.value = "")));
+    adder.addEventListener("keydown", ({ key }) => key === "Enter" && tidied(adder.value) && attempt(() => (this.#add(tidied(adder.value)), (adder.value = ""))));
     const namer = el("input", { type: "text", maxLength, "aria-label": "Region name", disabled: () => !this.names.length });
     namer.onchange = () => attempt(() => this.#rename(tidied(namer.value))).then(() => (namer.value = this.chosen));
     const getReady = (tool) => tool === "add" && active().picture() && attempt(() => brush.waitFor(

@@ -25,7 +25,7 @@ export async function open(element, facts, gradio) {
   const stepper = (text, label, steps, step) => el("button", { "aria-label": label, title: label, disabled: () => !desk()[steps].length, onclick: () => desk()[step]() }, text);
   const header = el("header", {}, el("h1", {}, "geostyle"),
     el("div.tabs", { role: "tablist" }, Object.keys(tabs).map((tab) => el("button", { role: "tab", "aria-selected": () => tab === openName(), onclick: () => page.look({ tab }) }, tab))),
-    el("p.hint", {}, `Running on ${facts.device}. `, el("a", { href: "?view=api" }, "API")),
+    el("p.hint", {}, facts.device, " ", el("a", { href: "?view=api" }, "API")),
     stepper("↶", "Undo", "past", "undo"), stepper("↷", "Redo", "future", "redo"));
 
   addEventListener("keydown", (event) => {
