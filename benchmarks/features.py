@@ -29,9 +29,9 @@ from geostyle.segmentation.selecting import select_object
 from geostyle.storage.images import fit_size
 
 sys.path.insert(0, str(Path(__file__).parent.parent / "tests" / "app"))
-from driving import download, drop, open_tab, paint, point_on, press, set_number, unfold
+import driving as d
 
-PORT, REPEATS, WINDOW = 7942, 3, {"width": 1400, "height": 1000}
+PORT, REPEATS, WINDOW = 7942, 3, {"width": 1440, "height": 900}
 COLUMNS = [f"{way}, {size}" for way in ("Python", "Command", "Page") for size in ("small", "48 MP")]
 seconds: dict[str, dict[str, float]] = defaultdict(dict)
 
@@ -55,6 +55,8 @@ def through_python(photo: Path, artwork: Path, column: str) -> None:
         found.tps.with_pairs(content + 1, frame).apply(small, 300)
     with timed("Draft, once warped", column):
         geostyle.stylize(photo, artwork, quality="draft")
+    with timed("Draft again, after a slider", column):
+        geostyle.stylize(photo, artwork, quality="draft", alpha=2)
     segmenting._parsed.cache_clear()
     with timed("Segment", column):
         regions = geostyle.segment(photo)
@@ -93,62 +95,58 @@ def through_command(photo: Path, artwork: Path, column: str, whole: bool) -> Non
             )
 
 
-def through_page(page, photo: Path, artwork: Path, column: str) -> None:
+def wait_for(locator) -> None:
+    while not locator.count():  # Playwright's own waits back off to half a second.
+        time.sleep(0.03)
+
+
+def through_page(browser, photo: Path, artwork: Path, column: str) -> None:
     @contextmanager
-    def until_changed(feature: str, selector: str):
-        before = page.locator(selector).first.get_attribute("src")
+    def until_shown(feature: str, caption: str):
         with timed(feature, column):
             yield
-            while page.locator(selector).first.get_attribute("src") == before:
-                time.sleep(0.02)
+            wait_for(d.pane(page, caption).locator(".frame[data-stale=false] > .sheet > img[src]"))
 
-    def wait_for(selector: str) -> None:
-        while not page.locator(selector).count():  # Playwright's own waits back off to half a second.
-            time.sleep(0.04)
-
+    page = browser.new_page(viewport=WINDOW)
     page.goto(f"http://127.0.0.1:{PORT}")
-    drop(page, "style", artwork)
+    d.drop(page, "Artwork", artwork)
+    d.open_tab(page, "Handles")
     with timed("Load a photo", column):
-        page.locator("#photo input[type=file]").set_input_files(photo)
-        wait_for("#photo figure img")
-    with timed("Warp, matcher", column):
-        wait_for("#warps img")
-    page.get_by_label("Draft").check()
-    with timed("Draft, once warped", column):
-        paint(page)
-    unfold(page, "Adjust the warp")
-    page.get_by_label("Keep my pose").uncheck()
-    page.wait_for_timeout(1000)
-    dot, preview = page.locator("#handles .dot").first, "#warps [data-choice=tps] img"
-    page.mouse.move(*(place := point_on(dot, 0.5, 0.5)))
-    page.mouse.down()
-    with until_changed("Move a handle", preview):
-        page.mouse.move(place[0] + 9, place[1])
-    page.mouse.up()
-    with until_changed("Warp, regressors", preview):
-        page.get_by_label("Regressor").check()
-    open_tab(page, "Engrave")
-    with timed("Engrave, with segmenting", column):
-        page.locator("#portrait input[type=file]").set_input_files(photo)
-        wait_for("#proofs img")
+        d.offer(page, "Photo", photo)
+        wait_for(page.locator("[data-slot=Photo] img[src]"))
+    with until_shown("Warp, matcher", "Reshaped"):
+        pass
+    with until_shown("Draft, once warped", "Draft"):
+        d.open_tab(page, "Painting")
+    with until_shown("Draft again, after a slider", "Draft"):
+        d.field(page, "Brushwork (alpha)").fill("2")
+    d.open_handles(page)
+    with until_shown("Warp, regressors", "Reshaped"):
+        d.choose(page, "Regressor")
+    d.choose(page, "Matcher")
+    d.field(page, "Keep my pose").uncheck()
+    page.wait_for_timeout(1500)
+    d.dots(page).first.focus()
+    with until_shown("Move a handle", "Reshaped"):
+        page.keyboard.press("Shift+ArrowRight")
+    d.open_tab(page, "Engrave")
+    with until_shown("Engrave, with segmenting", "Engraving"):
+        d.offer(page, "Portrait", photo)
     with timed("Save an SVG", column):
-        download(page, "SVG")
-    with until_changed("Change one region", "#proofs img"):
-        set_number(page, "Line angle", 20)
-    unfold(page, "Correct the regions")
-    painter = page.locator("#portrait-painter")
+        d.engraved_file(page, "SVG")
+    d.open_tab(page, "Regions")
+    d.press(page, "skin")
+    with until_shown("Change one region", "Engraving"):
+        d.field(page, "Line angle").fill("20")
     with timed("Prepare for clicks", column):
-        press(painter, "Click to select")
-        wait_for("#portrait-painter .hint:has-text('Click an object')")
-    place = point_on(painter.locator("canvas"), 0.5, 0.5)
-    # Timed by the browser, since driving it takes Playwright as long as the click takes.
-    painter.locator("[data-do=undo]").evaluate("""undo => window.selected = {done: new Promise(resolve => {
-        addEventListener("pointerdown", ({timeStamp}) => new MutationObserver(
-            () => requestAnimationFrame(() => resolve(performance.now() - timeStamp))
-        ).observe(undo, {attributes: true}));
-    })}""")
-    page.mouse.click(*place)
-    seconds["Click to select"][column] = page.evaluate("selected.done") / 1000
+        d.choose(page, "Click to select")
+        wait_for(d.shown(page, ".hint:has-text('Click an object')"))
+    place = d.point_on(d.sheet(page, "Photo"), 0.1, 0.1)
+    with timed("Click to select", column):
+        page.mouse.click(*place)
+        wait_for(d.pane(page, "Updating…"))
+    wait_for(d.pane(page, "Engraving"))
+    page.close()
 
 
 def paint_in_turns(browser, photo: Path, artwork: Path) -> None:
@@ -161,11 +159,12 @@ def paint_in_turns(browser, photo: Path, artwork: Path) -> None:
     for _ in range(REPEATS):
         with browser.new_page(viewport=WINDOW) as page:
             page.goto(f"http://127.0.0.1:{PORT}")
-            drop(page, "photo", photo)
-            drop(page, "style", artwork)
-            page.wait_for_selector("#warps img")
+            d.drop(page, "Photo", photo)
+            d.drop(page, "Artwork", artwork)
+            wait_for(d.pane(page, "Draft"))
             with timed("Standard, once warped", "Page, small"):
-                paint(page)
+                d.press(page, "Paint")
+                wait_for(d.pane(page, "Result"))
         for name, options in variants.items():
             with timed(f"Standard, {name}", "Python, small"):
                 geostyle.stylize(photo, artwork, **options)
@@ -195,11 +194,9 @@ def main(portrait: Path, artwork: Path, folder: Path) -> None:
             browser = playwright.chromium.launch(
                 executable_path=shutil.which("chromium"), args=["--disable-gpu", "--disable-background-networking"]
             )
-            page = browser.new_page(viewport=WINDOW)
-            through_page(page, folder / "batch0.jpg", folder / "batch1.jpg", "warming up")
+            through_page(browser, folder / "batch0.jpg", folder / "batch1.jpg", "warming up")
             for size, photo in photos.items():
-                through_page(page, photo, artwork, f"Page, {size}")
-            page.close()
+                through_page(browser, photo, artwork, f"Page, {size}")
             paint_in_turns(browser, photos["small"], artwork)
     finally:
         server.kill()

@@ -14,8 +14,8 @@ from ..storage.files import check_output
 Job = tuple[Path, ...]
 
 
-def expand(paths: Iterable[Path], besides: Iterable[str | Path | None] = ()) -> list[Path]:
-    """A folder stands for the pictures in it, less the command's other files."""
+def expand(paths: Iterable[Path], besides: Iterable[Path | None] = ()) -> list[Path]:
+    """A folder stands for the pictures in it, less the command's other inputs."""
     from ..storage.folders import pictures_in
 
     return [each for path in paths for each in (pictures_in(path, besides) if path.is_dir() else [path])]

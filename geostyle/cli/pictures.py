@@ -53,8 +53,10 @@ def stylize(
 
     styles = {name: None if path == "photo" else Path(path) for name, path in named(region, "--region").items()}
     read = [geometry, load_warp, mask, style_mask, recipe, start, *styles.values()]
-    photos, artworks = _photos_and_artworks(pictures, style, [output, mask, style_mask])
-    if "blend" in settings or (recipe and "style 2" in Recipe.read(recipe).inputs):
+    weighed = len(PaintSettings(blend=settings.get("blend", ())).blend)
+    blended = weighed or (sum(role.startswith("style") for role in Recipe.read(recipe).inputs) if recipe else 0)
+    photos, artworks = _photos_and_artworks(pictures, style, [mask, style_mask], max(1, blended))
+    if weighed or blended > 1:
         jobs: list[Job] = [(photo, *artworks) for photo in photos]
     else:
         jobs = list(product(photos, artworks))
@@ -124,7 +126,7 @@ def warp(
     if load_warp and geometry:
         raise InputError("--load-warp and --geometry each give the shape. Use one of them.")
     _check_warp(settings, load_warp)
-    lists = [expand(pictures, [output])] if alone else _photos_and_artworks(pictures, geometry, [output])
+    lists = [expand(pictures)] if alone else _photos_and_artworks(pictures, geometry, [], 1)
     jobs: list[Job] = list(product(*lists))
     _check_extras(jobs, [load_warp], output, save_warp, morph)
 
@@ -151,11 +153,12 @@ def warp(
 
 
 def _photos_and_artworks(
-    pictures: list[Path], artworks: list[Path] | None, besides: list[str | Path | None]
+    pictures: list[Path], artworks: list[Path] | None, besides: list[Path | None], count: int
 ) -> list[list[Path]]:
-    if not artworks and len(pictures) < 2:
-        raise InputError("Give a photo and an artwork.")
-    photos, artworks = (pictures, artworks) if artworks else (pictures[:-1], pictures[-1:])
+    """Unless `artworks` are named, they are the last `count` pictures."""
+    if not artworks and len(pictures) <= count:
+        raise InputError(f"Give a photo and {'an artwork' if count == 1 else f'the {count} artworks to blend'}.")
+    photos, artworks = (pictures, artworks) if artworks else (pictures[:-count], pictures[-count:])
     return [expand(photos, [*besides, *artworks]), expand(artworks, besides)]
 
 

@@ -26,7 +26,7 @@ def segment(
 
         segment(job[0], weights=weights).save(target)
 
-    run_batch([(photo,) for photo in expand(photos, [output])], output, [".png"], work, tag=".mask")
+    run_batch([(photo,) for photo in expand(photos)], output, [".png"], work, tag=".mask")
 
 
 @with_settings(EngraveRequestSettings, PrintSettings)
@@ -76,5 +76,5 @@ def engrave(
         tell([f"{engraving.lines_per_mm(**printing):.1f} lines per mm."] if printing else [])
 
     read = [mask, geometry, strokes, retouch]
-    jobs = [(photo,) for photo in expand(photos, [output, *read])]
+    jobs = [(photo,) for photo in expand(photos, read)]
     run_batch(jobs, output, suffixes, work, tag="_engraved", also_read=read)

@@ -44,7 +44,12 @@ def figure_regions(source: Source) -> Regions:
 
 def sitter_regions(source: Source, weights: FilePath | None = None) -> Regions | None:
     """The parser's, with a beard as hair."""
-    return with_beard_as_hair(source.image, found) if (found := portrait_regions(source, weights)) else None
+    return _with_beard(source, found) if (found := portrait_regions(source, weights)) else None
+
+
+@cached(LRUCache(8), key=lambda source, found: found, condition=Condition())
+def _with_beard(source: Source, found: Regions) -> Regions:
+    return with_beard_as_hair(source.image, found)
 
 
 def portrait_regions(source: Source, weights: FilePath | None = None) -> Regions | None:

@@ -49,7 +49,7 @@ def _files(folder: Path, besides: set[Path], skipped: dict[str, list[Path]]) -> 
         if LEFT_BY_SYSTEMS.fullmatch(path.name):
             skipped["hidden, or left by a system"].append(path)
         elif Path(os.path.realpath(path)) in besides:
-            skipped["this job's other inputs or its outputs"].append(path)
+            skipped["this job's other inputs"].append(path)
         else:
             return True
         return False

@@ -50,6 +50,7 @@ def launch(examples: Path | None = None, **options: Any) -> gr.Blocks:
         theme=theme,
         app_kwargs={"routes": [assets_route()]},
         max_file_size=MAX_BYTES,
+        state_session_capacity=1000,  # They hold nothing of ours, but Gradio keeps one for each visit.
         footer_links=["api"],
         ssr_mode=False,
         run_history=False,

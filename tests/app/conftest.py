@@ -74,7 +74,7 @@ def visit(browser, address):
     pages, errors = [], []
 
     def open_page(screen=LAPTOP):
-        pages.append(page := browser.new_page(**screen))
+        pages.append(page := browser.new_context(**screen).new_page())
         page.set_default_timeout(40_000)
         page.on("dialog", lambda dialog: dialog.accept())
         page.on("pageerror", lambda error: errors.append(error))
@@ -83,7 +83,7 @@ def visit(browser, address):
 
     yield open_page
     for page in pages:
-        page.close()
+        page.context.close()
     assert not errors
 
 

@@ -54,7 +54,7 @@ def test_artists_controls(page, client, run, files, portrait, tmp_path):
     options = [f"--{name.replace('_', '-')}={value}" for name, value in plain.items()]
     styles = [f"--style={artwork}" for artwork in artworks]
     run("stylize", photo, *styles, *options, "--blend", "2,1", "--region-amounts", "face=brushwork:0.3", "-o", "a.png")
-    run("stylize", photo, *styles, "--recipe", saved, "-o", "b.png")
+    run("stylize", photo, *artworks, "--recipe", saved, "-o", "b.png")
     first, second = map(handle_file, artworks)
     served = client.predict(handle_file(photo), first, None, settings, [second], api_name="/stylize")
     d.drop(page, "Photo", photo)

@@ -103,3 +103,15 @@ def test_marks_stay_with_their_picture(studio, files, tmp_path):
     assert d.painted_at(studio, "Photo", 0.5, 0.9)[3] == 0
     d.drop(studio, "Photo", files / "portrait.png")
     assert_work_is_there(studio, places)
+
+
+def test_a_second_tab_does_not_write_over_a_mask(studio, address):
+    second = studio.context.new_page()
+    second.goto(address)
+    expect(d.shown(second, "[data-slot=Photo] img")).to_have_attribute("alt", "portrait.png")
+    d.open_tab(studio, "Regions")
+    d.drag(d.sheet(studio, "Photo"), (0.1, 0.9), (0.9, 0.9))
+    d.enter(second, "Likeness (beta)", 2)
+    second.reload()
+    d.open_tab(second, "Regions")
+    assert d.painted_at(second, "Photo", 0.5, 0.9)[3] == 255

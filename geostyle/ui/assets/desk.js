@@ -3,9 +3,11 @@
 import { refresh } from "./dom.js";
 import { keep } from "./storage.js";
 
-const UNDO_DEPTH = 200, PAUSE_MS = 700;
+const UNDO_DEPTH = 200,
+  PAUSE_MS = 700;
 
-export const valueAt = (object, path) => path.reduce((each, key) => (each && Object.hasOwn(each, key) ? each[key] : undefined), object);
+export const valueAt = (object, path) =>
+  path.reduce((each, key) => (each && Object.hasOwn(each, key) ? each[key] : undefined), object);
 
 // An undefined value is removed.
 export function withValue(object, [key, ...rest], value) {
@@ -20,8 +22,10 @@ export class Desk {
   future = [];
   #last = {};
 
-  constructor(id, { job, view } = {}, empty) {
-    Object.assign(this, { id, job: job ?? empty, view: view ?? {} });
+  constructor(id, records, empty) {
+    const { job = empty, view = {} } = records.find((record) => record.id === id) ?? {};
+    const marks = Object.fromEntries(records.filter(({ desk }) => desk === id).map(({ key, marks }) => [key, marks]));
+    Object.assign(this, { id, job: { ...job, marks }, view });
   }
 
   get(path) {
@@ -30,7 +34,10 @@ export class Desk {
 
   // Changes with the same `gesture` are undone together: an object's all, and a text's until there is a pause.
   change(job, gesture) {
-    const goesOn = gesture && gesture === this.#last.gesture && (typeof gesture === "object" || Date.now() - this.#last.time < PAUSE_MS);
+    const goesOn =
+      gesture &&
+      gesture === this.#last.gesture &&
+      (typeof gesture === "object" || Date.now() - this.#last.time < PAUSE_MS);
     if (!goesOn) this.past = [...this.past.slice(1 - UNDO_DEPTH), this.job];
     [this.future, this.#last] = [[], { gesture, time: Date.now() }];
     this.#keep({ job });
@@ -60,11 +67,20 @@ export class Desk {
     this.#keep({ job: from.pop() });
   }
 
+  // Each picture's marks are a record of their own, so that a second browser tab cannot write over this one's.
   #keep(changes) {
-    Object.assign(this, changes);
-    keep("desks", { id: this.id, job: this.job, view: this.view });
+    const before = this.job.marks;
+    const { marks, ...job } = Object.assign(this, changes).job;
+    for (const key of Object.keys({ ...before, ...marks })) {
+      if (marks[key] !== before[key])
+        keep("desks", { id: `${this.id}:${key}`, desk: this.id, key, marks: marks[key] ?? {} });
+    }
+    keep("desks", { id: this.id, job, view: this.view });
     refresh();
   }
 }
 
-export const marksPath = (role, ...pictures) => ["marks", [role, ...pictures.map((picture) => picture?.file)].join(":")];
+export const marksPath = (role, ...pictures) => [
+  "marks",
+  [role, ...pictures.map((picture) => picture?.file)].join(":"),
+];

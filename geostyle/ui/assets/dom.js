@@ -1,7 +1,8 @@
 // Elements that follow the work. A property or a child that is a function is read again at every `refresh`.
 
 const watchers = [];
-let root = null, due = false;
+let root = null,
+  due = false;
 
 export function drawIn(shadow) {
   root = shadow;
@@ -16,7 +17,8 @@ export function refresh() {
   queueMicrotask(() => {
     due = false;
     watchers.forEach((watcher) => watcher());
-    for (const node of root.querySelectorAll("[data-live]")) if (node.isConnected) node.updates.forEach((update) => update());
+    for (const node of root.querySelectorAll("[data-live]"))
+      if (node.isConnected) node.updates.forEach((update) => update());
   });
 }
 
@@ -37,7 +39,8 @@ function assign(node, name, value) {
 
 // `tag` may carry classes, as in "p.note". Text is always text, never markup.
 export function el(tag, properties = {}, ...children) {
-  const [name, ...classes] = tag.split("."), node = document.createElement(name);
+  const [name, ...classes] = tag.split("."),
+    node = document.createElement(name);
   node.classList.add(...classes);
   for (const child of children.flat()) {
     if (typeof child !== "function") {
@@ -61,7 +64,9 @@ export function list(node, keys, make) {
   return live(node, () => {
     const wanted = new Map(keys().map((key) => [key, children.get(key) ?? make(key)]));
     children.forEach((child, key) => wanted.has(key) || child.remove());
-    [...wanted.values()].forEach((child, n) => node.children[n] === child || node.insertBefore(child, node.children[n] ?? null));
+    [...wanted.values()].forEach(
+      (child, n) => node.children[n] === child || node.insertBefore(child, node.children[n] ?? null),
+    );
     children = wanted;
   });
 }

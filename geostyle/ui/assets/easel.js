@@ -43,7 +43,8 @@ export class Easel {
       // A server that has gone away sends no last word.
       while (this.#out === painting) {
         await new Promise((resolve) => setTimeout(resolve, CHECK_MS));
-        if (this.#out === painting && (await whichServer()) !== server) throw new Error(NO_CONNECTION);
+        const isSilent = () => this.#out === painting && Date.now() - (painting.heard ?? 0) > CHECK_MS;
+        if (isSilent() && (await whichServer()) !== server && isSilent()) throw new Error(NO_CONNECTION);
       }
     } catch (error) {
       stopJob(painting.ticket);
@@ -55,7 +56,12 @@ export class Easel {
     const painting = this.#out;
     if (!painting || ticket !== painting.ticket) return;
     if (reply.ended) return this.#end(painting, reply);
-    Object.assign(painting, { fraction: reply.fraction }, picture && { picture }, !painting.stopping && { text });
+    Object.assign(
+      painting,
+      { fraction: reply.fraction, heard: Date.now() },
+      picture && { picture },
+      !painting.stopping && { text },
+    );
     refresh();
   }
 

@@ -3,7 +3,8 @@ import { randomId } from "./dom.js";
 import { forget, keep, stored } from "./storage.js";
 
 const UNUSED_MS = 7 * 24 * 3600 * 1000; // Until then, another tab may still want it.
-const files = new Map(), addresses = new WeakMap();
+const files = new Map(),
+  addresses = new WeakMap();
 
 export const fileOf = (reference) => files.get(reference?.file);
 export const blobOf = async (dataUri) => (await fetch(dataUri)).blob();

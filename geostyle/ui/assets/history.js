@@ -12,7 +12,14 @@ export class History {
 
   async add(job, { thumbnail, ...details }) {
     const marks = Object.fromEntries(this.ownMarks(job).map(([, key]) => [key, job.marks[key] ?? {}]));
-    const result = { id: randomId(), desk: this.desk.id, time: Date.now(), job: { ...job, marks }, thumbnail: await blobOf(thumbnail), ...details };
+    const result = {
+      id: randomId(),
+      desk: this.desk.id,
+      time: Date.now(),
+      job: { ...job, marks },
+      thumbnail: await blobOf(thumbnail),
+      ...details,
+    };
     await keep("results", result);
     this.results = [result, ...this.results];
     refresh();
@@ -33,10 +40,21 @@ export class History {
   }
 
   strip(isShown, whenEmpty) {
-    return list(el("ol.history", { "aria-label": "History", "data-empty": whenEmpty }), () => this.results, (result) =>
-      el("li", {},
-        el("button.result", { title: result.label, "aria-pressed": () => isShown(result), onclick: () => this.bringBack(result) },
-          el("img", { src: addressOf(result.thumbnail), alt: "" }), el("span", {}, result.label)),
-        el("button.remove", { "aria-label": `Delete ${result.label}`, onclick: () => this.#delete(result) }, "×")));
+    return list(
+      el("ol.history", { "aria-label": "History", "data-empty": whenEmpty }),
+      () => this.results,
+      (result) =>
+        el(
+          "li",
+          {},
+          el(
+            "button.result",
+            { title: result.label, "aria-pressed": () => isShown(result), onclick: () => this.bringBack(result) },
+            el("img", { src: addressOf(result.thumbnail), alt: "" }),
+            el("span", {}, result.label),
+          ),
+          el("button.remove", { "aria-label": `Delete ${result.label}`, onclick: () => this.#delete(result) }, "×"),
+        ),
+    );
   }
 }

@@ -18,7 +18,15 @@ export async function attempt(action) {
   }
 }
 
-export const noticeBoard = () => el("div.notices", {},
-  el("p", { role: "status", hidden: () => !notices.waiting }, () => notices.waiting),
-  el("p.problem", { role: "alert", hidden: () => !notices.problem }, el("span", {}, () => notices.problem),
-    el("button", { "aria-label": "Dismiss", onclick: () => tell("problem", "") }, "×")));
+export const noticeBoard = () =>
+  el(
+    "div.notices",
+    {},
+    el("p", { role: "status", hidden: () => !notices.waiting }, () => notices.waiting),
+    el(
+      "p.problem",
+      { role: "alert", hidden: () => !notices.problem },
+      el("span", {}, () => notices.problem),
+      el("button", { "aria-label": "Dismiss", onclick: () => tell("problem", "") }, "×"),
+    ),
+  );

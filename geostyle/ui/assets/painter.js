@@ -17,8 +17,10 @@ const TOOLS = {
 };
 
 export const sameName = (a, b) => a.toLowerCase() === b.toLowerCase();
-export const labelOf = (names, name) => (names.includes(name) ? names.indexOf(name) : names.findIndex((own) => sameName(own, name)));
-export const isPainted = (mask, label) => Boolean(mask?.runs.some((value, n) => n % 2 === 0 && (label === undefined ? value > 0 : value === label)));
+export const labelOf = (names, name) =>
+  names.includes(name) ? names.indexOf(name) : names.findIndex((own) => sameName(own, name));
+export const isPainted = (mask, label) =>
+  Boolean(mask?.runs.some((value, n) => n % 2 === 0 && (label === undefined ? value > 0 : value === label)));
 export const relabelled = (runs, relabel) => runs.map((value, n) => (n % 2 ? value : relabel(value)));
 
 function encode(values) {
@@ -62,24 +64,38 @@ export class Brush {
     return [
       choices("Tool", tools, () => this.tool, choose, { names: (tool) => TOOLS[tool][0] }),
       hint(() => this.waits.at(-1) ?? TOOLS[this.tool][1], { role: "status" }),
-      number(size, () => this.size, (value) => ((this.size = value ?? this.size), refresh())),
+      number(
+        size,
+        () => this.size,
+        (value) => ((this.size = value ?? this.size), refresh()),
+      ),
     ];
   }
 }
 
 // `region()` is the name to paint with, and `colourOf(name)` its number among the colours.
 export function painter({ caption, picture, mask, setMask, region, colourOf, brush }) {
-  const canvas = el("canvas"), context = canvas.getContext("2d"), ring = el("div.ring");
-  let drawn = {}, labels, scribbled, overlay, palette, selection = null, clicking = Promise.resolve();
+  const canvas = el("canvas"),
+    context = canvas.getContext("2d"),
+    ring = el("div.ring");
+  let drawn = {},
+    labels,
+    scribbled,
+    overlay,
+    palette,
+    selection = null,
+    clicking = Promise.resolve();
 
   function redraw(left = 0, top = 0, right = canvas.width, bottom = canvas.height) {
     const pixels = new Uint32Array(overlay.data.buffer);
-    for (let y = top; y < bottom; y++) for (let at = y * canvas.width + left; at < y * canvas.width + right; at++) pixels[at] = palette[labels[at]];
+    for (let y = top; y < bottom; y++)
+      for (let at = y * canvas.width + left; at < y * canvas.width + right; at++) pixels[at] = palette[labels[at]];
     context.putImageData(overlay, 0, 0, left, top, right - left, bottom - top);
   }
 
   function usePalette(names) {
-    const packed = ([red, green, blue]) => (255 << 24) | (blue << 16) | (green << 8) | red, { colours } = host.facts;
+    const packed = ([red, green, blue]) => (255 << 24) | (blue << 16) | (green << 8) | red,
+      { colours } = host.facts;
     palette = Uint32Array.from(names, (name, label) => (label ? packed(colours[colourOf(name) % colours.length]) : 0));
   }
 
@@ -100,7 +116,8 @@ export function painter({ caption, picture, mask, setMask, region, colourOf, bru
 
   // The mask's names with the chosen region among them, and that region's label.
   function chosen() {
-    const { names } = drawn.mask, label = labelOf(names, region());
+    const { names } = drawn.mask,
+      label = labelOf(names, region());
     return label < 0 ? [[...names, region()], names.length] : [names, label];
   }
 
@@ -110,19 +127,31 @@ export function painter({ caption, picture, mask, setMask, region, colourOf, bru
   }
 
   function stroke(first) {
-    const [names, own] = chosen(), label = brush.tool === "eraser" ? 0 : own, { width, height } = canvas;
+    const [names, own] = chosen(),
+      label = brush.tool === "eraser" ? 0 : own,
+      { width, height } = canvas;
     const radius = Math.max(0.8, (brush.size / 2) * (width / first.width));
-    const span = (a, b, limit) => [Math.floor(Math.min(a, b) - radius), Math.ceil(Math.max(a, b) + radius)].map((end) => clamp(end, 0, limit));
+    const span = (a, b, limit) =>
+      [Math.floor(Math.min(a, b) - radius), Math.ceil(Math.max(a, b) + radius)].map((end) => clamp(end, 0, limit));
     let last = first;
     const move = (point) => {
-      const [fromX, fromY, dx, dy] = [last[0] * width, last[1] * height, (point[0] - last[0]) * width, (point[1] - last[1]) * height];
-      const [left, right] = span(fromX, fromX + dx, width), [top, bottom] = span(fromY, fromY + dy, height);
-      for (let y = top; y < bottom; y++) for (let x = left; x < right; x++) {
-        const px = x + 0.5 - fromX, py = y + 0.5 - fromY, along = clamp((px * dx + py * dy) / (dx * dx + dy * dy || 1), 0, 1);
-        if ((px - along * dx) ** 2 + (py - along * dy) ** 2 > radius * radius) continue;
-        labels[y * width + x] = label;
-        scribbled[y * width + x] = brush.tool === "brush";
-      }
+      const [fromX, fromY, dx, dy] = [
+        last[0] * width,
+        last[1] * height,
+        (point[0] - last[0]) * width,
+        (point[1] - last[1]) * height,
+      ];
+      const [left, right] = span(fromX, fromX + dx, width),
+        [top, bottom] = span(fromY, fromY + dy, height);
+      for (let y = top; y < bottom; y++)
+        for (let x = left; x < right; x++) {
+          const px = x + 0.5 - fromX,
+            py = y + 0.5 - fromY,
+            along = clamp((px * dx + py * dy) / (dx * dx + dy * dy || 1), 0, 1);
+          if ((px - along * dx) ** 2 + (py - along * dy) ** 2 > radius * radius) continue;
+          labels[y * width + x] = label;
+          scribbled[y * width + x] = brush.tool === "brush";
+        }
       last = point;
       redraw(left, top, right, bottom);
     };
@@ -135,9 +164,11 @@ export function painter({ caption, picture, mask, setMask, region, colourOf, bru
   // The model sees all the clicks afresh, and may change its mind. So a click is only allowed to add, or to take away.
   async function click(point, inside) {
     const [names, label] = chosen();
-    if (selection?.label !== label) selection = inside ? { label, before: labels.slice(), held: new Uint8Array(labels.length), clicks: [] } : null;
+    if (selection?.label !== label)
+      selection = inside ? { label, before: labels.slice(), held: new Uint8Array(labels.length), clicks: [] } : null;
     if (!selection) throw new Error("Select something first, then exclude a part of it.");
-    const own = selection, clicks = [...own.clicks, [...point, inside]];
+    const own = selection,
+      clicks = [...own.clicks, [...point, inside]];
     const { runs } = await brush.waitFor("Selecting…", ask("select", { content: picture(), clicks }));
     if (selection !== own) return;
     own.clicks = clicks;
@@ -152,7 +183,8 @@ export function painter({ caption, picture, mask, setMask, region, colourOf, bru
     hover: ([x, y]) => (ring.style.cssText = `left:${100 * x}%;top:${100 * y}%;width:${brush.size}px`),
     tap(point, { shiftKey, button: pressed }) {
       const inside = brush.tool === "add" && !shiftKey && pressed === 0;
-      if (drawn.mask && ["add", "remove"].includes(brush.tool)) clicking = clicking.then(() => attempt(() => click(point, inside)));
+      if (drawn.mask && ["add", "remove"].includes(brush.tool))
+        clicking = clicking.then(() => attempt(() => click(point, inside)));
     },
   };
   live(ring, () => (ring.hidden = !draws()));
@@ -166,7 +198,11 @@ export function painter({ caption, picture, mask, setMask, region, colourOf, bru
     if (picture()?.file === content.file) setMask(answer);
   }
 
-  const scribbles = () => drawn.mask && { names: drawn.mask.names, runs: encode(labels.map((label, at) => label || (scribbled[at] ? 0 : UNMARKED))) };
+  const scribbles = () =>
+    drawn.mask && {
+      names: drawn.mask.names,
+      runs: encode(labels.map((label, at) => label || (scribbled[at] ? 0 : UNMARKED))),
+    };
   return Object.assign(node, {
     picture,
     replace,

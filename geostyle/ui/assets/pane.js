@@ -1,13 +1,16 @@
 // A picture that zooms and pans, with whatever is drawn or dragged over it.
 import { clamp, el, refresh } from "./dom.js";
 
-const MOST_ZOOM = 12, TAP_PIXELS = 8;
+const MOST_ZOOM = 12,
+  TAP_PIXELS = 8;
 const pageScrolls = matchMedia("(max-width: 820px)");
 
 // `tool.press(point, event)` may return a gesture, {move(point), end(), cancel()}. A press that it leaves pans,
 // or scrolls the page; and if that hardly moves, it is a `tool.tap(point, event)`. Points run from 0 to 1.
 export function pane({ caption, source, stale = () => false, draws = () => false, tool = {} }, ...layers) {
-  let view = { zoom: 1, x: 0, y: 0 }, gesture = null, aspect = 1;
+  let view = { zoom: 1, x: 0, y: 0 },
+    gesture = null,
+    aspect = 1;
   const pointers = new Map();
   const picture = el("img", { alt: caption, draggable: false, src: () => source(view.zoom > 1), onload: fit });
   const sheet = el("div.sheet", { hidden: () => !source(false) }, picture, ...layers);
@@ -21,10 +24,17 @@ export function pane({ caption, source, stale = () => false, draws = () => false
 
   // Zooms about a place on the screen, then shifts.
   function move(factor, about, [dx, dy] = [0, 0]) {
-    const box = frame.getBoundingClientRect(), zoom = clamp(view.zoom * factor, 1, MOST_ZOOM), ratio = zoom / view.zoom;
+    const box = frame.getBoundingClientRect(),
+      zoom = clamp(view.zoom * factor, 1, MOST_ZOOM),
+      ratio = zoom / view.zoom;
     const [x, y] = about ? [about[0] - box.left - box.width / 2, about[1] - box.top - box.height / 2] : [0, 0];
-    const within = (shift, side, room) => clamp(shift, -Math.max(0, side * ratio - room) / 2, Math.max(0, side * ratio - room) / 2);
-    view = { zoom, x: within(x + (view.x - x) * ratio + dx, sheet.offsetWidth, box.width), y: within(y + (view.y - y) * ratio + dy, sheet.offsetHeight, box.height) };
+    const within = (shift, side, room) =>
+      clamp(shift, -Math.max(0, side * ratio - room) / 2, Math.max(0, side * ratio - room) / 2);
+    view = {
+      zoom,
+      x: within(x + (view.x - x) * ratio + dx, sheet.offsetWidth, box.width),
+      y: within(y + (view.y - y) * ratio + dy, sheet.offsetHeight, box.height),
+    };
     Object.entries(view).forEach(([name, value]) => sheet.style.setProperty(`--${name}`, value));
     refresh();
   }
@@ -63,30 +73,57 @@ export function pane({ caption, source, stale = () => false, draws = () => false
   });
   for (const ending of ["pointerup", "pointercancel"]) {
     frame.addEventListener(ending, (event) => {
-      const pointer = pointers.get(event.pointerId), point = locate(event);
+      const pointer = pointers.get(event.pointerId),
+        point = locate(event);
       if (!pointers.delete(event.pointerId)) return;
       if (gesture) gesture[ending === "pointerup" ? "end" : "cancel"]?.();
-      else if (ending === "pointerup" && !pointer.travelled && point.every((share) => share >= 0 && share <= 1)) tool.tap?.(point, event);
+      else if (ending === "pointerup" && !pointer.travelled && point.every((share) => share >= 0 && share <= 1))
+        tool.tap?.(point, event);
       gesture = null;
     });
   }
-  frame.addEventListener("wheel", (event) => {
-    if (pageScrolls.matches && !event.ctrlKey) return; // A trackpad's pinch arrives with Ctrl.
-    event.preventDefault();
-    move(Math.exp(-event.deltaY / (event.ctrlKey ? 100 : 400)), [event.clientX, event.clientY]);
-  }, { passive: false });
+  frame.addEventListener(
+    "wheel",
+    (event) => {
+      if (pageScrolls.matches && !event.ctrlKey) return; // A trackpad's pinch arrives with Ctrl.
+      event.preventDefault();
+      move(Math.exp(-event.deltaY / (event.ctrlKey ? 100 : 400)), [event.clientX, event.clientY]);
+    },
+    { passive: false },
+  );
   frame.addEventListener("contextmenu", (event) => draws() && event.preventDefault());
 
-  const zoomer = (text, label, factor, disabled) => el("button", { "aria-label": label, title: label, disabled, onclick: () => move(factor) }, text);
-  const buttons = el("span.buttons", {}, zoomer("−", "Zoom out", 1 / 1.6, () => view.zoom === 1), zoomer("+", "Zoom in", 1.6, false));
-  return Object.assign(el("figure.pane", {}, frame, el("figcaption", {}, el("span", {}, caption), buttons)), { buttons });
+  const zoomer = (text, label, factor, disabled) =>
+    el("button", { "aria-label": label, title: label, disabled, onclick: () => move(factor) }, text);
+  const buttons = el(
+    "span.buttons",
+    {},
+    zoomer("−", "Zoom out", 1 / 1.6, () => view.zoom === 1),
+    zoomer("+", "Zoom in", 1.6, false),
+  );
+  return Object.assign(el("figure.pane", {}, frame, el("figcaption", {}, el("span", {}, caption), buttons)), {
+    buttons,
+  });
 }
 
 // A result, with its photo to the left of a divider. `shown()` gives {picture, before, large, stale}, or nothing.
 export function resultPane(caption, shown, { loupe = false } = {}) {
-  const divider = el("input", { type: "range", min: 0, max: 100, value: 0, "aria-label": "Before and after", oninput: () => split(divider.value / 100) });
-  const grip = el("div.grip", {}, divider), glass = el("div.loupe", { hidden: true });
-  const layer = el("div.before", { hidden: () => !shown()?.before }, el("img", { alt: "Before", draggable: false, src: () => shown()?.before }), grip);
+  const divider = el("input", {
+    type: "range",
+    min: 0,
+    max: 100,
+    value: 0,
+    "aria-label": "Before and after",
+    oninput: () => split(divider.value / 100),
+  });
+  const grip = el("div.grip", {}, divider),
+    glass = el("div.loupe", { hidden: true });
+  const layer = el(
+    "div.before",
+    { hidden: () => !shown()?.before },
+    el("img", { alt: "Before", draggable: false, src: () => shown()?.before }),
+    grip,
+  );
 
   function split(share) {
     divider.value = 100 * share;

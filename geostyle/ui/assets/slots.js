@@ -32,11 +32,20 @@ export function pictureTaker(set) {
 }
 
 export function slot(title, invitation, get, set) {
-  const take = pictureTaker(set), empty = () => !get();
-  const node = el("div.slot", { "data-slot": title, "data-empty": empty, "aria-busy": take.busy, ...dropTarget(take) },
-    el("label", { title: () => fileOf(get())?.name ?? invitation },
+  const take = pictureTaker(set),
+    empty = () => !get();
+  const node = el(
+    "div.slot",
+    { "data-slot": title, "data-empty": empty, "aria-busy": take.busy, ...dropTarget(take) },
+    el(
+      "label",
+      { title: () => fileOf(get())?.name ?? invitation },
       el("img", { src: () => viewOf(get()), alt: () => fileOf(get())?.name ?? "", hidden: empty }),
-      el("span.invitation", { hidden: () => !empty() }, invitation), el("b", {}, title), fileInput(title, take)),
-    el("button.remove", { "aria-label": `Remove ${title}`, hidden: empty, onclick: () => set(undefined) }, "×"));
+      el("span.invitation", { hidden: () => !empty() }, invitation),
+      el("b", {}, title),
+      fileInput(title, take),
+    ),
+    el("button.remove", { "aria-label": `Remove ${title}`, hidden: empty, onclick: () => set(undefined) }, "×"),
+  );
   return Object.assign(node, { take });
 }

@@ -1,7 +1,8 @@
 // What the browser keeps between visits: IndexedDB, since pictures are too large for localStorage.
 import { tell } from "./notices.js";
 
-const VERSION = 1, STORES = ["desks", "files", "results"];
+const VERSION = 1,
+  STORES = ["desks", "files", "results"];
 
 const database = new Promise((resolve, reject) => {
   const opening = indexedDB.open("geostyle", VERSION);
@@ -11,7 +12,8 @@ const database = new Promise((resolve, reject) => {
 
 async function transact(store, mode, work) {
   try {
-    const transaction = (await database).transaction(store, mode), request = work(transaction.objectStore(store));
+    const transaction = (await database).transaction(store, mode),
+      request = work(transaction.objectStore(store));
     if (mode === "readwrite") transaction.commit(); // Without it, a reload straight after a change could undo it.
     await new Promise((resolve, reject) => {
       [transaction.oncomplete, transaction.onabort] = [resolve, () => reject(transaction.error)];

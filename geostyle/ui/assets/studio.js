@@ -13,24 +13,55 @@ const TABS = { Stylize: stylizeTab, Engrave: engraveTab };
 export async function open(element, facts, gradio) {
   Object.assign(host, { facts, gradio });
   for (const { size } of [facts.specs.paint, facts.specs.engrave]) {
-    Object.assign(size, { maximum: Math.min(size.maximum, facts.most.side), default: Math.min(size.default, facts.most.side) });
+    Object.assign(size, {
+      maximum: Math.min(size.maximum, facts.most.side),
+      default: Math.min(size.default, facts.most.side),
+    });
   }
-  const [desks, results, style] = await Promise.all([stored("desks"), stored("results"), fetch(new URL("studio.css", import.meta.url)).then((reply) => reply.text())]);
+  const [desks, results, style] = await Promise.all([
+    stored("desks"),
+    stored("results"),
+    fetch(new URL("studio.css", import.meta.url)).then((reply) => reply.text()),
+  ]);
   await loadFiles([desks, results]);
 
-  const saved = (id) => desks.find((desk) => desk.id === id), page = new Desk("page", saved("page"), {});
+  const page = new Desk("page", desks, {});
   const openName = () => page.view.tab ?? "Stylize";
-  const tabs = Object.fromEntries(Object.entries(TABS).map(([name, make]) => [name, make(saved(name), results, () => openName() === name)]));
+  const tabs = Object.fromEntries(
+    Object.entries(TABS).map(([name, make]) => [name, make(desks, results, () => openName() === name)]),
+  );
   const desk = () => tabs[openName()].desk;
-  const stepper = (text, label, steps, step) => el("button", { "aria-label": label, title: label, disabled: () => !desk()[steps].length, onclick: () => desk()[step]() }, text);
-  const header = el("header", {}, el("h1", {}, "geostyle"),
-    el("div.tabs", { role: "tablist" }, Object.keys(tabs).map((tab) => el("button", { role: "tab", "aria-selected": () => tab === openName(), onclick: () => page.look({ tab }) }, tab))),
+  const stepper = (text, label, steps, step) =>
+    el(
+      "button",
+      { "aria-label": label, title: label, disabled: () => !desk()[steps].length, onclick: () => desk()[step]() },
+      text,
+    );
+  const header = el(
+    "header",
+    {},
+    el("h1", {}, "geostyle"),
+    el(
+      "div.tabs",
+      { role: "tablist" },
+      Object.keys(tabs).map((tab) =>
+        el(
+          "button",
+          { role: "tab", "aria-selected": () => tab === openName(), onclick: () => page.look({ tab }) },
+          tab,
+        ),
+      ),
+    ),
     el("p.hint", {}, facts.device, " ", el("a", { href: "?view=api" }, "API")),
-    stepper("↶", "Undo", "past", "undo"), stepper("↷", "Redo", "future", "redo"));
+    stepper("↶", "Undo", "past", "undo"),
+    stepper("↷", "Redo", "future", "redo"),
+  );
 
   addEventListener("keydown", (event) => {
-    const [target] = event.composedPath(), key = event.key?.toLowerCase();
-    if (!(event.ctrlKey || event.metaKey) || !["z", "y"].includes(key) || ["text", "number"].includes(target.type)) return;
+    const [target] = event.composedPath(),
+      key = event.key?.toLowerCase();
+    if (!(event.ctrlKey || event.metaKey) || !["z", "y"].includes(key) || ["text", "number"].includes(target.type))
+      return;
     event.preventDefault();
     desk()[event.shiftKey || key === "y" ? "redo" : "undo"]();
   });

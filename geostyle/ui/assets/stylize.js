@@ -16,29 +16,41 @@ import { stylizeTools } from "./stylize_tools.js";
 const DRAFT_DELAY_MS = 200;
 
 export function stylizeTab(saved, results, isOpen) {
-  const desk = new Desk("Stylize", saved, EMPTY_JOB), history = new History(desk, results, ownMarks);
+  const desk = new Desk("Stylize", saved, EMPTY_JOB),
+    history = new History(desk, results, ownMarks);
   const inView = (...tools) => isOpen() && tools.includes(toolOf(desk, "Painting"));
   const largest = host.facts.specs.paint.size.maximum;
-  let outcome = {}, lastShown = null;
+  let outcome = {},
+    lastShown = null;
 
-  const latest = (suits) => history.results.find((each) => suits(each) && each.id === desk.view.result) ?? history.results.find(suits);
+  const latest = (suits) =>
+    history.results.find((each) => suits(each) && each.id === desk.view.result) ?? history.results.find(suits);
   const result = () => latest((each) => keyOf(each.job) === keyOf(desk.job));
   const refinable = () => result() ?? latest((each) => shapeKeyOf(each.job) === shapeKeyOf(desk.job));
   const painting = () => (easel.wanted && keyOf(easel.wanted.job) === keyOf(desk.job) ? easel.wanted : null);
   const needsDraft = () => inView("Painting", "Shape", "Regions", "Crop") && !result() && !painting();
-  const draft = new Follower("draft", () => needsDraft() && paintOrder(desk.job), { delay: DRAFT_DELAY_MS, stoppable: true });
+  const draft = new Follower("draft", () => needsDraft() && paintOrder(desk.job), {
+    delay: DRAFT_DELAY_MS,
+    stoppable: true,
+  });
   const reshaped = new Follower("preview_shape", () => {
-    const wanted = inView("Shape", "Handles") || (isOpen() && !paintOrder(desk.job)), { grid, overlay } = inView("Shape", "Handles") ? desk.view : {};
+    const wanted = inView("Shape", "Handles") || (isOpen() && !paintOrder(desk.job)),
+      { grid, overlay } = inView("Shape", "Handles") ? desk.view : {};
     return wanted && desk.job.photo && { ...shapeOrder(desk.job), side: 720, grid, overlay };
   });
 
   const easel = new Easel(async ({ job, action }, reply) => {
     outcome = { job: desk.job, problem: reply.error, text: "Stopped." };
     if (!reply.file) return;
-    const { size, notes, quality, thumbnail, finished } = reply, hadOne = result();
+    const { size, notes, quality, thumbnail, finished } = reply,
+      hadOne = result();
     const added = await history.add(job, {
-      size, notes, thumbnail, before: await blobOf(reply.before), picture: await keepFile(holdFile(await received(reply.file))),
-      label: `${finished ? action ?? quality : "stopped"} ${Math.max(...size)}`,
+      size,
+      notes,
+      thumbnail,
+      before: await blobOf(reply.before),
+      picture: await keepFile(holdFile(await received(reply.file))),
+      label: `${finished ? (action ?? quality) : "stopped"} ${Math.max(...size)}`,
       text: finished ? `Done: ${size.join(" x ")} px in ${Math.ceil(reply.seconds)} s.` : "Stopped early.",
     });
     desk.look({ result: finished || !hadOne ? added.id : hadOne.id });
@@ -47,7 +59,10 @@ export function stylizeTab(saved, results, isOpen) {
 
   function paint(more = {}, action = undefined) {
     const { job } = desk;
-    if (!paintOrder(job)) throw new Error(`The ${job.photo ? "Artwork" : "Photo"} box is empty. Drop a picture on it, or click an example.`);
+    if (!paintOrder(job))
+      throw new Error(
+        `The ${job.photo ? "Artwork" : "Photo"} box is empty. Drop a picture on it, or click an example.`,
+      );
     const earlier = job.earlier?.key === keyOf(job) && !more.start ? job.earlier.settings : [];
     if (inView("Handles", "Compare")) desk.look({ tool: undefined });
     outcome = {};
@@ -56,7 +71,9 @@ export function stylizeTab(saved, results, isOpen) {
 
   // With the controls as they are now. A larger Size is reached after refining, since enlarging changes no stroke.
   function refine() {
-    const { picture, size } = refinable(), { settings } = paintOrder(desk.job), side = Math.max(...size);
+    const { picture, size } = refinable(),
+      { settings } = paintOrder(desk.job),
+      side = Math.max(...size);
     paint({ start: picture, earlier: settings.size > side ? [{ ...settings, size: side }] : [] }, "refined");
   }
 
@@ -67,12 +84,24 @@ export function stylizeTab(saved, results, isOpen) {
   }
 
   function shown() {
-    if (!paintOrder(desk.job)) return (lastShown = null), desk.job.photo && { ...followed(reshaped), caption: "Photo" };
-    const finished = result(), now = painting()?.picture ? { picture: painting().picture, caption: "Painting…" }
-      : finished ? { picture: addressOf(fileOf(finished.picture)?.blob), before: addressOf(finished.before), caption: "Result" }
-      : draft.current && { ...draft.current, caption: "Draft" };
+    if (!paintOrder(desk.job))
+      return ((lastShown = null), desk.job.photo && { ...followed(reshaped), caption: "Photo" });
+    const finished = result(),
+      now = painting()?.picture
+        ? { picture: painting().picture, caption: "Painting…" }
+        : finished
+          ? {
+              picture: addressOf(fileOf(finished.picture)?.blob),
+              before: addressOf(finished.before),
+              caption: "Result",
+            }
+          : draft.current && { ...draft.current, caption: "Draft" };
     if (now) return (lastShown = now);
-    return { ...(lastShown ?? { picture: addressOf(fileOf(desk.job.photo)?.view) }), stale: true, caption: draft.problem ? "Out of date" : "Updating…" };
+    return {
+      ...(lastShown ?? { picture: addressOf(fileOf(desk.job.photo)?.view) }),
+      stale: true,
+      caption: draft.problem ? "Out of date" : "Updating…",
+    };
   }
 
   function status() {
@@ -81,13 +110,19 @@ export function stylizeTab(saved, results, isOpen) {
     if (!desk.job.photo) return { text: "" };
     const own = tools[toolOf(desk, "Painting")].status?.();
     if (own) return own;
-    if (!paintOrder(desk.job)) return { text: "Drop in a painting to paint it.", notes: reshaped.current?.notes, problem: reshaped.problem };
+    if (!paintOrder(desk.job))
+      return { text: "Drop in a painting to paint it.", notes: reshaped.current?.notes, problem: reshaped.problem };
     if (result()) return result();
     const { notes, expected } = draft.current ?? {};
-    return { text: expected ? `This is a draft. Paint takes ${expected}.` : "Drafting…", notes, problem: draft.problem };
+    return {
+      text: expected ? `This is a draft. Paint takes ${expected}.` : "Drafting…",
+      notes,
+      problem: draft.problem,
+    };
   }
 
-  const pane = resultPane(() => shown()?.caption ?? "", shown), pictures = pictureControls(desk, paint);
+  const pane = resultPane(() => shown()?.caption ?? "", shown),
+    pictures = pictureControls(desk, paint);
   const tools = stylizeTools(desk, { inView, pane, reshaped, examples: pictures.examples });
   const noResult = () => !result() || Boolean(painting());
   const save = () => download(fileOf(result().picture).blob, fileOf(result().picture).name);
@@ -97,12 +132,33 @@ export function stylizeTab(saved, results, isOpen) {
     button("Download PNG", save, { disabled: noResult, title: "The result that is shown, with its recipe." }),
   ];
   const more = row(
-    button("Refine", refine, { disabled: () => !paintOrder(desk.job) || !refinable(), title: "Paint on over the last result, with the controls as they are now." }),
-    button("Enlarge", enlarge, { disabled: () => noResult() || Math.max(...result().size) >= largest, title: "The same picture at twice the size." }),
-    button("Morph", () => askToDownload("save_morph", { ...shapeOrder(desk.job), result: result().picture }), { disabled: noResult, title: "Download a GIF of the photo turning into the result." }));
+    button("Refine", refine, {
+      disabled: () => !paintOrder(desk.job) || !refinable(),
+      title: "Paint on over the last result, with the controls as they are now.",
+    }),
+    button("Enlarge", enlarge, {
+      disabled: () => noResult() || Math.max(...result().size) >= largest,
+      title: "The same picture at twice the size.",
+    }),
+    button("Morph", () => askToDownload("save_morph", { ...shapeOrder(desk.job), result: result().picture }), {
+      disabled: noResult,
+      title: "Download a GIF of the photo turning into the result.",
+    }),
+  );
   const node = layout(desk, {
-    tools, status, pictures: pictures.slots, welcome: pictures.welcome, isReady: () => Boolean(desk.job.photo), drop: dropTarget(pictures.takeNext),
-    actions, history: el("div.shelf", {}, history.strip((each) => each === result(), "Paintings are kept here, each with its settings."), more),
+    tools,
+    status,
+    pictures: pictures.slots,
+    welcome: pictures.welcome,
+    isReady: () => Boolean(desk.job.photo),
+    drop: dropTarget(pictures.takeNext),
+    actions,
+    history: el(
+      "div.shelf",
+      {},
+      history.strip((each) => each === result(), "Paintings are kept here, each with its settings."),
+      more,
+    ),
   });
   return { desk, node };
 }

@@ -8,22 +8,46 @@ import { pictureTaker, slot } from "./slots.js";
 import { shapePicture } from "./stylize_orders.js";
 
 export function pictureControls(desk, paint) {
-  const artworks = () => desk.job.artworks, plain = (name) => [() => desk.job[name], (picture) => desk.set([name], picture)];
-  const append = (picture) => desk.set(["artworks"], [...artworks(), { picture, weight: 1 }].slice(0, host.facts.most.artworks));
-  const setFirst = (picture) => (artworks().length ? desk.set(["artworks", 0], picture && { ...artworks()[0], picture }) : append(picture));
+  const artworks = () => desk.job.artworks,
+    plain = (name) => [() => desk.job[name], (picture) => desk.set([name], picture)];
+  const append = (picture) =>
+    desk.set(["artworks"], [...artworks(), { picture, weight: 1 }].slice(0, host.facts.most.artworks));
+  const setFirst = (picture) =>
+    artworks().length ? desk.set(["artworks", 0], picture && { ...artworks()[0], picture }) : append(picture);
   const photo = slot("Photo", "Drop a photo", ...plain("photo"));
   const artwork = slot("Artwork", "Drop a painting", () => artworks()[0]?.picture, setFirst);
   const shape = slot("Shape", "Optional: another artwork's shape", ...plain("shape"));
 
-  const weight = (n) => el("div.weight", {},
-    el("img", { src: () => viewOf(artworks()[n]?.picture), alt: () => fileOf(artworks()[n]?.picture)?.name ?? "" }),
-    number({ title: `Weight of artwork ${n + 1}`, minimum: 0, maximum: 10, step: 0.1 }, () => artworks()[n]?.weight ?? 1, (value) => desk.set(["artworks", n, "weight"], value ?? 1, `weight ${n}`)),
-    el("button", { "aria-label": `Remove artwork ${n + 1}`, onclick: () => desk.set(["artworks", n], undefined) }, "×"));
+  const weight = (n) =>
+    el(
+      "div.weight",
+      {},
+      el("img", { src: () => viewOf(artworks()[n]?.picture), alt: () => fileOf(artworks()[n]?.picture)?.name ?? "" }),
+      number(
+        { title: `Weight of artwork ${n + 1}`, minimum: 0, maximum: 10, step: 0.1 },
+        () => artworks()[n]?.weight ?? 1,
+        (value) => desk.set(["artworks", n, "weight"], value ?? 1, `weight ${n}`),
+      ),
+      el(
+        "button",
+        { "aria-label": `Remove artwork ${n + 1}`, onclick: () => desk.set(["artworks", n], undefined) },
+        "×",
+      ),
+    );
   const leader = () => artworks().findIndex(({ picture }) => picture === shapePicture(desk.job)) + 1;
-  const blend = el("div.stack.blend", { hidden: () => !artworks().length },
+  const blend = el(
+    "div.stack.blend",
+    { hidden: () => !artworks().length },
     list(el("div.stack"), () => (artworks().length > 1 ? places(artworks()) : []), weight),
-    hint(() => `Artwork ${leader()}, the heaviest, gives the shape.`, { hidden: () => artworks().length < 2 || Boolean(desk.job.shape) }),
-    el("div.row", { hidden: () => artworks().length >= host.facts.most.artworks }, fileButton("Blend in another artwork", pictureTaker(append))));
+    hint(() => `Artwork ${leader()}, the heaviest, gives the shape.`, {
+      hidden: () => artworks().length < 2 || Boolean(desk.job.shape),
+    }),
+    el(
+      "div.row",
+      { hidden: () => artworks().length >= host.facts.most.artworks },
+      fileButton("Blend in another artwork", pictureTaker(append)),
+    ),
+  );
 
   let opening = null;
   async function openExample(number) {
@@ -40,14 +64,33 @@ export function pictureControls(desk, paint) {
     }
   }
 
-  const cards = () => el("div.examples", {}, host.facts.examples.map(({ name, pictures }, number) =>
-    el("button.example", { "aria-busy": () => opening?.number === number, onclick: () => attempt(() => openExample(number)) },
-      el("span.thumbnails", {}, pictures.map((src) => el("img", { src, alt: "" }))), el("span", {}, name))));
+  const cards = () =>
+    el(
+      "div.examples",
+      {},
+      host.facts.examples.map(({ name, pictures }, number) =>
+        el(
+          "button.example",
+          { "aria-busy": () => opening?.number === number, onclick: () => attempt(() => openExample(number)) },
+          el(
+            "span.thumbnails",
+            {},
+            pictures.map((src) => el("img", { src, alt: "" })),
+          ),
+          el("span", {}, name),
+        ),
+      ),
+    );
   return {
     slots: [el("div.slots", {}, photo, artwork, shape), blend],
     examples: cards(),
-    welcome: el("div.welcome", {}, el("h2", {}, "Drop in a photo and a painting"),
-      hint("The photo takes the painting's proportions and its brushwork. Or start from an example:"), cards()),
+    welcome: el(
+      "div.welcome",
+      {},
+      el("h2", {}, "Drop in a photo and a painting"),
+      hint("The photo takes the painting's proportions and its brushwork. Or start from an example:"),
+      cards(),
+    ),
     takeNext: (file) => (desk.job.photo ? artwork : photo).take(file),
   };
 }
