@@ -6,7 +6,18 @@ from hypothesis import given
 from hypothesis import strategies as st
 from PIL import Image, ImageFilter
 
-from geostyle import Amounts, InputError, NoFaceError, Regions, Warp, engrave, reshape, save_result, stylize
+from geostyle import (
+    Amounts,
+    InputError,
+    NoFaceError,
+    Regions,
+    Warp,
+    engrave,
+    reshape,
+    save_result,
+    stylize,
+    stylize_steps,
+)
 from geostyle.imaging.transparency import all_paint, cut_out
 from geostyle.pipeline.cropping import crop_box
 from geostyle.pipeline.source import Source
@@ -172,3 +183,8 @@ def test_an_artworks_transparent_areas_give_no_paint(texture):
     assert mean_colour(result, (0, 0.8, 1, 1))[2] < 110
     with pytest.raises(InputError, match="transparent all over"):
         stylize(photo, Image.new("RGBA", (64, 64)), **PLAIN)
+
+
+def test_a_blend_is_done_only_at_its_end(cat):
+    steps = list(stylize_steps(cat, [speckled(RED), speckled(BLUE)], **PLAIN))
+    assert [step.fraction for step in steps if step.stage == "Done"] == [1]

@@ -140,7 +140,8 @@ def paint(painting: Painting, device: torch.device | None = None) -> Iterator[Pr
                 fraction = (done + progress.fraction * job.cost) / total
                 left = progress.seconds_left * (1 - fraction) * total / max(1e-9, (1 - progress.fraction) * job.cost)
                 picture = cache(partial(_so_far, sitting, paintings, progress, start))
-                yield Progress(fraction, left, progress.stage, partial(stamped, picture, fraction == 1), painting.notes)
+                stage = "Painting on" if progress.fraction == 1 > fraction else progress.stage
+                yield Progress(fraction, left, stage, partial(stamped, picture, fraction == 1), painting.notes)
             done, paintings = done + job.cost, [*paintings, progress.image]
         start = picture()
 

@@ -52,7 +52,7 @@ export async function open(element, facts, gradio) {
         ),
       ),
     ),
-    el("p.hint", {}, facts.device, " ", el("a", { href: "?view=api" }, "API")),
+    el("p.hint", {}, facts.device),
     stepper("↶", "Undo", "past", "undo"),
     stepper("↷", "Redo", "future", "redo"),
   );
