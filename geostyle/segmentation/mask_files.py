@@ -1,5 +1,6 @@
 """Reads masks: geostyle's own indexed PNG, and masks as other programs save them."""
 
+import logging
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -53,7 +54,7 @@ def load_regions(mask: Regions | Picture, *, scheme: str | None = None) -> Regio
             return Regions(np.array(image), header.get("names"))
     numbers = _label_numbers(image, scheme)
     if numbers is None and scheme:
-        raise InputError(f"{name} holds colours, not label numbers, so a scheme cannot apply to it.")
+        logging.getLogger("geostyle").warning("%s holds no label numbers, so the scheme does nothing.", name)
     if numbers is not None and header is None:
         return _numbered(numbers, scheme, name)
     return _painted(image, name, Regions(np.zeros((1, 1), int), header.get("names")).names if header else None)
