@@ -48,15 +48,13 @@ def stylize(
     **settings: Any,
 ) -> None:
     """Reshape and repaint photos like artworks."""
-    from ..pipeline.recipe import Recipe
     from ..storage.metadata import RESULT_SUFFIXES, save_result
 
     styles = {name: None if path == "photo" else Path(path) for name, path in named(region, "--region").items()}
     read = [geometry, load_warp, mask, style_mask, recipe, start, *styles.values()]
-    weighed = len(PaintSettings(blend=settings.get("blend", ())).blend)
-    blended = weighed or (sum(role.startswith("style") for role in Recipe.read(recipe).inputs) if recipe else 0)
-    photos, artworks = _photos_and_artworks(pictures, style, [mask, style_mask], max(1, blended))
-    if weighed or blended > 1:
+    blended = _blended(settings, recipe)
+    photos, artworks = _photos_and_artworks(pictures, style, [mask, style_mask], blended or 1)
+    if blended:
         jobs: list[Job] = [(photo, *artworks) for photo in photos]
     else:
         jobs = list(product(photos, artworks))
@@ -150,6 +148,17 @@ def warp(
             save_morph(job[0], reshaped.warp, morph)
 
     run_batch(jobs, output, (*RESULT_SUFFIXES, ".json"), work, tag="_warped", also_read=[load_warp])
+
+
+def _blended(settings: dict[str, Any], recipe: Path | None) -> int:
+    """How many artworks make one picture together; 0 if each makes its own."""
+    if "blend" in settings:
+        return len(PaintSettings(blend=settings["blend"]).blend)
+    if recipe is None:
+        return 0
+    from ..pipeline.recipe import Recipe
+
+    return count if (count := Recipe.read(recipe).artworks) > 1 else 0
 
 
 def _photos_and_artworks(

@@ -87,6 +87,11 @@ class Recipe(BaseModel):
         except InputError:
             return None
 
+    @property
+    def artworks(self) -> int:
+        """How many it blends; 1 if it is no blend."""
+        return max(1, sum(role.startswith("style") for role in self.inputs))
+
     def stamp(self, image: Image.Image, finished: bool) -> Image.Image:
         document = self.model_dump(exclude_none=True) | ({"result": digest(image)} if finished else {})
         image.info[KEY] = json.dumps(format_header("recipe", VERSION) | document, separators=(",", ":"))

@@ -51,12 +51,11 @@ def orientation_of(image: Image.Image) -> int:
 
 def tiff_orientation(data: bytes) -> int | None:
     """Whatever type it was written as."""
-    for entry in _entries(data):
-        if entry.tag == ORIENTATION and entry.kind == TEXT_TYPE:
+    for entry in (each for each in _entries(data) if each.tag == ORIENTATION):
+        code = NUMBER_TYPES.get(entry.kind)
+        if entry.kind == TEXT_TYPE:
             value = entry.value[0] - ord("0")
-        elif entry.tag == ORIENTATION and struct.calcsize(code := NUMBER_TYPES.get(entry.kind, "9B")) <= len(
-            entry.value
-        ):
+        elif code and struct.calcsize(code) <= len(entry.value):
             value = struct.unpack_from(entry.order + code, entry.value)[0]
         else:
             continue

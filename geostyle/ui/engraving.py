@@ -17,9 +17,9 @@ from ..settings import Cut, EngraveRequestSettings, PrintSettings, WarpSettings
 from ..storage.images import fit_size
 from .hosting import check_print_size
 from .orders import Mask, ShapeOrder, Upload
-from .replies import Reply, shown, stem_of, written
+from .replies import THUMBNAIL_SIDE, Reply, shown, stem_of, written
 
-PROOF_SIDE, LOUPE_SIDE, THUMBNAIL_SIDE = 900, 2000, 128
+PROOF_SIDE, LOUPE_SIDE = 900, 2000
 TOUCH_GREYS = {"strokes": [255, 0, 255, 255], "retouch": [128, 128, 215, 40]}  # By the touch painter's labels
 
 

@@ -60,23 +60,33 @@ def check_print_size(engraving: Engraving, suffix: str, printing: PrintSettings)
 
 
 def prepare_within_limits(request: PaintRequest) -> Painting:
+    """ZeroGPU refuses outright a job that asks for more than a visitor's quota, so there its quality is lowered.
+
+    The recipe states what was painted.
+    """
+    wanted = painting = _prepare_allowed(request)
+    while is_gpu_lent() and gpu_seconds(painting) > limits().max_gpu_seconds:
+        if (lower := {"best": "standard", "standard": "draft"}.get(request.settings.quality)) is None:
+            raise InputError(f"{_over_quota(painting)} Choose a smaller size, or the patch painter.")
+        request = request.model_copy(update={"settings": request.settings.changed(quality=lower)})
+        painting = _prepare_allowed(request)
+    if painting is wanted:
+        return painting
+    note = f"{_over_quota(wanted)} It has {request.settings.quality} quality instead."
+    return replace(painting, notes=(*painting.notes, note))
+
+
+def _prepare_allowed(request: PaintRequest) -> Painting:
     check_size(max(settings.size for settings in (*request.earlier, request.settings)))
     painting = prepare(request)
     if sum(job.steps for job in painting.jobs) > limits().max_steps:
         raise InputError(f"This host allows {limits().max_steps} steps. Choose a lower quality or fewer levels.")
-    if is_gpu_lent() and (seconds := gpu_seconds(painting)) > limits().max_gpu_seconds:
-        return _at_lower_quality(request, seconds)
     return painting
 
 
-def _at_lower_quality(request: PaintRequest, seconds: int) -> Painting:
-    """ZeroGPU refuses outright a job that asks for more than a visitor's quota. The recipe states what was painted."""
-    allowance = f"This needs about {seconds} s of the shared GPU, and a painting may have {limits().max_gpu_seconds} s."
-    if (lower := {"best": "standard", "standard": "draft"}.get(request.settings.quality)) is None:
-        raise InputError(f"{allowance} Choose a smaller size, or the patch painter.")
-    painting = prepare_within_limits(request.model_copy(update={"settings": request.settings.changed(quality=lower)}))
-    notes = [note for note in painting.notes if "shared GPU" not in note]
-    return replace(painting, notes=(*notes, f"{allowance} It has {painting.recipe.settings.quality} quality instead."))
+def _over_quota(painting: Painting) -> str:
+    seconds, most = gpu_seconds(painting), limits().max_gpu_seconds
+    return f"This needs about {seconds} s of the shared GPU, and a painting may have {most} s."
 
 
 @dataclass(frozen=True)

@@ -20,11 +20,11 @@ from ..settings import PaintSettings
 from ..storage.metadata import save_result
 from .hosting import expected_seconds, limits, paint_frames, prepare_within_limits
 from .orders import Mask, PaintOrder, Upload
-from .replies import Reply, shown, stem_of, written
+from .replies import THUMBNAIL_SIDE, Reply, shown, stem_of, written
 from .shaping import picture_before
 
 DRAFT_SIDES = {"patches": 512, "gram": 256}
-SHOWN_SIDE, THUMBNAIL_SIDE = 1024, 128
+SHOWN_SIDE = 1024
 
 # Tickets are random, so only the browser that ordered a job can stop it.
 _stopped: TTLCache[str, bool] = TTLCache(10_000, ttl=6 * 3600)
@@ -116,7 +116,7 @@ def paint_in_full(order: JobOrder) -> Generator[Reply, None, None]:
 def restore(order: RecipeOrder) -> Reply:
     """What to put in the controls. Pictures that the recipe did not use are left out."""
     recipe = Recipe.read(order.recipe)
-    styles = order.styles[: max(1, sum(role.startswith("style") for role in recipe.inputs))]
+    styles = order.styles[: recipe.artworks]
     request, notes = recipe.restore(
         content=order.content,
         style=styles,

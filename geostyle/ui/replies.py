@@ -13,6 +13,7 @@ from ..pipeline.source import Source
 from ..storage.images import fit_size, resized
 
 Reply = dict[str, Any]
+THUMBNAIL_SIDE = 128  # In the history
 
 
 def shown(image: Image.Image, side: int, exact: bool = False) -> str:

@@ -66,7 +66,10 @@ export async function prepared(order) {
 
 export async function ask(question, order, again = true) {
   const reply = await call(question, await prepared(order));
-  if (reply.missing && again) return (forgetUploads(), ask(question, order, false));
+  if (reply.missing && again) {
+    forgetUploads();
+    return ask(question, order, false);
+  }
   if (reply.error) throw reply.passing ? passing(reply.error) : new Error(reply.error);
   return reply;
 }
@@ -148,7 +151,7 @@ export class Follower {
     const asking = (this.#asking = { ticket: randomId() }),
       order = { ...JSON.parse(key), ticket: asking.ticket };
     try {
-      const value = await (typeof this.question === "string" ? ask(this.question, order) : this.question(order));
+      const value = await ask(this.question, order);
       if (Object.keys(value).length) [this.#answer, this.last] = [{ key, value }, value];
     } catch (error) {
       this.#answer = { key, problem: error.message, passing: error.passing };

@@ -3,7 +3,7 @@ import { button, row } from "./controls.js";
 import { Desk } from "./desk.js";
 import { el } from "./dom.js";
 import { Easel } from "./easel.js";
-import { addressOf, blobOf, download, fileOf, holdFile, keepFile, received } from "./files.js";
+import { addressOf, blobOf, download, fileOf, holdFile, keepFile, received, viewOf } from "./files.js";
 import { History } from "./history.js";
 import { layout, toolOf } from "./layout.js";
 import { followed, resultPane } from "./pane.js";
@@ -83,22 +83,22 @@ export function stylizeTab(saved, results, isOpen) {
     paint({ start: picture }, "enlarged");
   }
 
+  function upToDate() {
+    if (painting()?.picture) return { picture: painting().picture, caption: "Painting…" };
+    if (!result()) return draft.current && { ...draft.current, caption: "Draft" };
+    const { picture, before } = result();
+    return { picture: addressOf(fileOf(picture)?.blob), before: addressOf(before), caption: "Result" };
+  }
+
   function shown() {
-    if (!paintOrder(desk.job))
-      return ((lastShown = null), desk.job.photo && { ...followed(reshaped), caption: "Photo" });
-    const finished = result(),
-      now = painting()?.picture
-        ? { picture: painting().picture, caption: "Painting…" }
-        : finished
-          ? {
-              picture: addressOf(fileOf(finished.picture)?.blob),
-              before: addressOf(finished.before),
-              caption: "Result",
-            }
-          : draft.current && { ...draft.current, caption: "Draft" };
+    if (!paintOrder(desk.job)) {
+      lastShown = null;
+      return desk.job.photo && { ...followed(reshaped), caption: "Photo" };
+    }
+    const now = upToDate();
     if (now) return (lastShown = now);
     return {
-      ...(lastShown ?? { picture: addressOf(fileOf(desk.job.photo)?.view) }),
+      ...(lastShown ?? { picture: viewOf(desk.job.photo) }),
       stale: true,
       caption: draft.problem ? "Out of date" : "Updating…",
     };
