@@ -4,7 +4,7 @@ import io
 
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 from PIL import Image, ImageDraw, ImageFilter
 from skimage import data
@@ -103,6 +103,21 @@ def test_a_selection_is_one_region_however_soft(kind, feather):
     assert is_the_disc(load_regions(mask), "grey" if kind == "faint" else "white")
 
 
+@settings(max_examples=12)
+@given(st.integers(0, 999), st.floats(1, 14), st.sampled_from([0, 24, 256]))
+def test_a_feathered_selection_of_any_shape_is_what_is_half_white(seed, feather, palette):
+    clouds = Image.fromarray(np.random.default_rng(seed).integers(256, size=(7, 9), dtype=np.uint8)).resize((400, 300))
+    soft = clouds.point(lambda value: 255 * (value > 128)).filter(ImageFilter.GaussianBlur(feather))
+    regions = load_regions(soft.convert("RGB").quantize(palette) if palette else soft)
+    assert regions.present == ["background", "white"] and (regions.labels == (np.array(soft) > 127)).mean() > 0.96
+
+
+def test_labels_spread_over_the_greys_stay_apart():
+    bands = np.pad(np.arange(40, 241, 20, dtype=np.uint8).repeat(30)[None].repeat(100, 0), ((30, 0), (0, 0)))
+    regions = load_regions(Image.fromarray(bands))
+    assert len(set(regions.labels[80, 15::30]) - {0}) == 11 and not {"pink", "brown"} & set(regions.names)
+
+
 def test_a_gradient_is_cut_at_its_middle():
     regions = load_regions(Image.linear_gradient("L"))
     assert regions.present == ["background", "white"] and regions.labels.mean() == pytest.approx(0.5, abs=0.03)
@@ -111,7 +126,13 @@ def test_a_gradient_is_cut_at_its_middle():
 @pytest.mark.parametrize("feather", [0, 10])
 @pytest.mark.parametrize(
     ("colour", "name"),
-    [((237, 60, 50), "red"), (COLOURS[11], "blue"), ((0, 128, 0), "green"), ((128, 128, 128), "grey")],
+    [
+        ((237, 60, 50), "red"),
+        (COLOURS[11], "blue"),
+        ((0, 128, 0), "green"),
+        ((0, 0, 128), "blue"),
+        ((64, 64, 64), "grey"),
+    ],
 )
 def test_one_paint_is_named_after_its_colour(colour, name, feather):
     grounds = [("RGB", "black"), *[("RGB", "white")] * (name != "grey"), ("RGBA", (*colour, 0))]
@@ -152,3 +173,8 @@ def test_photos_are_refused_bare_or_painted_over(photo):
     for each in (image, over, on_white, image.convert("L")):
         with pytest.raises(InputError, match="does not look like a mask"):
             load_regions(each)
+
+
+def test_a_blur_of_many_colours_is_refused():
+    with pytest.raises(InputError, match="does not look like a mask"):
+        load_regions(Image.fromarray(data.astronaut()).filter(ImageFilter.GaussianBlur(20)))

@@ -12,7 +12,7 @@ from ..imaging.regions import BACKGROUND, COLOURS, MAX_REGIONS, PORTRAIT_NAMES, 
 from ..storage.files import check_format
 from ..storage.images import Picture, alpha_of, fit_size, open_upright, to_srgb
 from ..storage.metadata import read_text
-from .paints import SAME_COLOUR, Paint, find_paints, is_painted_in, nearest_paint, paint_numbers
+from .paints import SAME_COLOUR, Paint, is_ramp, nearest_paint, split_paints
 
 # Table 1 of the intaglio paper, in the order of CelebAMask-HQ's own preprocessing script.
 CELEBA = (
@@ -27,11 +27,11 @@ BISENET = (
 SCHEMES = {"portrait": PORTRAIT_NAMES, "celeba": CELEBA, "bisenet": BISENET}
 PAINTED_SIDE = 2048
 OUR_COLOUR = 12  # How far an editor or JPEG may have moved one of geostyle's colours
+BLACK = 30  # A paint with no channel this bright is the background.
 HUES = {
-    **{"white": (255, 255, 255), "grey": (128, 128, 128), "black": (0, 0, 0), "red": (235, 20, 20)},
-    **{"green": (20, 190, 40), "blue": (20, 60, 240), "yellow": (250, 240, 20), "cyan": (30, 225, 235)},
-    **{"magenta": (240, 30, 240), "orange": (255, 140, 10), "purple": (125, 30, 170), "brown": (125, 70, 25)},
-    **{"pink": (255, 165, 195)},
+    **{"white": (255, 255, 255), "grey": (128, 128, 128), "red": (235, 20, 20), "green": (20, 190, 40)},
+    **{"blue": (20, 60, 240), "yellow": (250, 240, 20), "cyan": (30, 225, 235), "magenta": (240, 30, 240)},
+    **{"orange": (255, 140, 10), "purple": (125, 30, 170), "brown": (125, 70, 25), "pink": (255, 165, 195)},
 }
 
 
@@ -70,8 +70,12 @@ def _label_numbers(image: Image.Image, scheme: str | None) -> np.ndarray | None:
     """The pixels, if they are label numbers rather than paint."""
     if image.mode == "P":
         # Any editor may index a painted mask, so indices are labels only when said to be, or plainly a face's.
-        indices = np.array(image)
-        if scheme or (len(PORTRAIT_NAMES) <= indices.max() < len(CELEBA) and _face_scheme(indices)):
+        indices, palette = np.array(image), np.reshape(image.getpalette() or [], (-1, 3))
+        if scheme or (
+            len(PORTRAIT_NAMES) <= indices.max() < min(len(CELEBA), len(palette))
+            and not is_ramp(palette[np.unique(indices)])
+            and _face_scheme(indices)
+        ):
             return indices
     pixels = np.array(image if image.mode in ("L", "I", "I;16") else image.convert("RGB"))
     if alpha_of(image):
@@ -110,19 +114,15 @@ def _painted(image: Image.Image, name: str, names: Sequence[str] | None) -> Regi
         image = image.resize(fit_size(image.size, PAINTED_SIDE), Image.Resampling.NEAREST)
     alpha = np.array(alpha_of(image) or 255)
     shown = np.broadcast_to(alpha >= max(1, alpha.max() / 2), image.size[::-1])
-    pixels = _colours(image) * shown[..., None]
-    paints = find_paints(pixels, MAX_REGIONS)
-    numbers = paint_numbers(pixels, paints)
-    is_painted = len(paints) <= MAX_REGIONS and is_painted_in(pixels, paints, numbers)
-    if shown.mean() < 0.98 and not (is_painted and max(map(max, paints)) >= SAME_COLOUR):
+    painted = split_paints(_colours(image) * shown[..., None], MAX_REGIONS)
+    if shown.mean() < 0.98 and not (painted and np.max(painted[0]) >= BLACK):
         return Regions(shown, (BACKGROUND, "white"))  # A cut-out, or black paint on a layer: only its outline counts.
-    if not is_painted:
+    if not painted:
         raise InputError(
             f"{name} does not look like a mask. Give up to {MAX_REGIONS - 1} flat colours with no photo under them, "
             "a black and white selection, or a cut-out."
         )
-    labels, found = _named(paints, names, np.concatenate([numbers[0], numbers[-1], numbers[:, 0], numbers[:, -1]]))
-    return Regions(np.array(labels)[numbers], tuple(found))
+    return _named(*painted, names)
 
 
 def _colours(image: Image.Image) -> np.ndarray:
@@ -132,26 +132,30 @@ def _colours(image: Image.Image) -> np.ndarray:
     return np.array(to_srgb(image.convert("RGBA").convert("RGB") if image.has_transparency_data else image))
 
 
-def _named(paints: list[Paint], names: Sequence[str] | None, rim: np.ndarray) -> tuple[list[int], list[str]]:
-    """Each paint's label, and the labels' names. `rim` holds the paints' numbers around the picture's edge."""
+def _named(paints: list[Paint], numbers: np.ndarray, names: Sequence[str] | None) -> Regions:
+    """geostyle's own colours keep their `names`, or take a portrait's. Others are named after themselves."""
     ours, offsets = nearest_paint(np.array(paints), COLOURS[: len(names or PORTRAIT_NAMES)])
-    known = offsets < OUR_COLOUR
     # One colour may be ours by chance, unless it is the first, which is in nearly every mask of ours.
-    is_ours = names or (known & (ours > 0)).sum() > 1 or ((ours == 1) & (offsets < OUR_COLOUR / 2)).any()
-    found, labels = list(names or PORTRAIT_NAMES) if is_ours else [BACKGROUND], [0] * len(paints)
-    has_black = min(map(max, paints)) < 1.5 * SAME_COLOUR
-    for index in sorted(range(len(paints)), key=paints.__getitem__):
-        hue = list(HUES)[nearest_paint(np.array(paints[index]), list(HUES.values()))[0]]
-        if is_ours and known[index]:
-            labels[index] = int(ours[index])
-        elif (
-            hue == "white"
-            and not (is_ours or has_black or hue in found)
-            and len(paints) > 1
-            and (rim == index).mean() > 0.6
-        ):
-            found[0] = hue  # The canvas that the others were painted on
-        elif max(paints[index]) >= 1.5 * SAME_COLOUR:
-            labels[index] = len(found)
+    if names or ((offsets < OUR_COLOUR) & (ours > 0)).sum() > 1 or ((offsets < OUR_COLOUR / 2) & (ours == 1)).any():
+        found, labels = list(names or PORTRAIT_NAMES), np.where(offsets < OUR_COLOUR, ours, -1)
+    else:
+        found, labels = [BACKGROUND], np.full(len(paints), -1)
+        if (canvas := _white_canvas(paints, numbers)) is not None:
+            found[0], labels[canvas] = "white", 0
+    for index in sorted(np.flatnonzero(labels < 0), key=paints.__getitem__):
+        if max(paints[index]) >= BLACK:
+            hue, labels[index] = _hue(paints[index]), len(found)
             found.append(next(n for n in (hue, *(f"{hue} {k}" for k in range(2, 2 * MAX_REGIONS))) if n not in found))
-    return labels, found
+    return Regions(labels.clip(0)[numbers], tuple(found))
+
+
+def _white_canvas(paints: list[Paint], numbers: np.ndarray) -> int | None:
+    """The paint that the others were laid on, if it is white and there is no black to be the background."""
+    shares = np.bincount(rim := np.concatenate([*numbers[[0, -1]], *numbers.T[[0, -1]]])) / len(rim)
+    is_canvas = len(paints) > 1 and shares.max() > 0.6 and min(map(max, paints)) >= BLACK
+    return int(shares.argmax()) if is_canvas and _hue(paints[shares.argmax()]) == "white" else None
+
+
+def _hue(paint: Paint) -> str:
+    hues = ["white", "grey"] if np.ptp(paint) < SAME_COLOUR else list(HUES)
+    return hues[nearest_paint(np.array(paint), [HUES[hue] for hue in hues])[0]]

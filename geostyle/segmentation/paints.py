@@ -1,70 +1,82 @@
-"""The flat colours that a mask was painted in, and which of them each pixel has."""
+"""A painted mask is a few flat colours, with smooth slopes between them. A photo is not."""
 
 from collections.abc import Sequence
 
 import numpy as np
-from scipy import ndimage
-from skimage import measure
+from scipy import ndimage, spatial
+from skimage import measure, morphology
 
 Paint = tuple[int, ...]
-SAME_COLOUR = 20.0  # Distance in 8-bit RGB within which two paints are one
+SAME_COLOUR, NEAR = 20.0, 6.0  # Distances in 8-bit RGB within which a pixel resembles a paint, and plainly has it
 FLAT = 10  # The most that a paint varies from one pixel to the next, as JPEG leaves it
-NEAR, MOST_TRIED, MOST_PIECES = 6.0, 400, 250
-# Shares of the picture that may be neither paints nor smooth mixtures of two: in other colours, and in any.
-MOST_FOREIGN, MOST_ROUGH = 0.015, 0.04
+BIN, PEAK = 4, 4  # A paint is PEAK times as common as some colour on every way to a commoner one.
+MOST_PIECES = 400
+MOST_FOREIGN, MOST_ROUGH = 0.01, 0.005  # Shares of a mask that may be no mixture of two paints, and no smooth one
 
 
-def find_paints(pixels: np.ndarray, most: int) -> list[Paint]:
-    """The peaks among the colours of flat places. A soft edge has none: it grows commoner toward a paint."""
-    packed, counts = np.unique(pixels[_spread(pixels) <= FLAT] @ [65536, 256, 1], return_counts=True)
-    colours, paints = (packed[:, None] >> [16, 8, 0] & 255).astype(np.float32), list[Paint]()
-    untried = counts >= 3
-
-    def near(colour: np.ndarray, reach: float = NEAR) -> np.ndarray:
-        return np.square(colours - colour).sum(1) <= reach**2
-
-    for _ in range(MOST_TRIED):
-        if not untried.any() or len(paints) > most:
-            break
-        own = near(colour := colours[np.argmax(counts * untried)])
-        on_the_way = counts[near((colour + paints[nearest_paint(colour, paints)[0]]) / 2)].sum() if paints else 0
-        is_peak = counts[own].sum() > max(2 * on_the_way, 11, pixels.size / 60000)
-        if is_peak:
-            paints.append(tuple(round(part) for part in np.average(colours[own], 0, counts[own])))
-        untried &= ~near(colour, SAME_COLOUR if is_peak else NEAR)
-    return paints if len(paints) > 1 else _ends(pixels)
+def split_paints(pixels: np.ndarray, most: int) -> tuple[list[Paint], np.ndarray] | None:
+    """The paints of (H, W, 3) pixels, and each pixel's number among them. None if it is no mask of up to `most`."""
+    window = (side := 3 + 2 * (max(pixels.shape) // 1000)), side, 1  # An enlarged mask has wider edges.
+    spread = (ndimage.maximum_filter(pixels, window) - ndimage.minimum_filter(pixels, window)).max(2)
+    paints = _peaks(pixels, spread <= FLAT)
+    # With no hard edge, the colours of a ramp are the steps that a small palette makes of a slope.
+    if len(paints) < 2 or (2 * int(spread.max()) < np.ptp(paints, 0).max() and is_ramp(np.array(paints))):
+        paints = _ends(pixels.reshape(-1, 3))
+    if len(paints) > most or not _only_slopes_between(pixels, paints):
+        return None
+    numbers = _settled(pixels, paints, spread <= 4 * FLAT)
+    # A grey photo can have peaks enough to explain it, but then it falls into crumbs.
+    return (paints, numbers) if len(paints) < 3 or measure.label(numbers, -1).max() <= MOST_PIECES else None
 
 
-def _ends(pixels: np.ndarray) -> list[Paint]:
-    """Of a picture that is soft all over, or has no flat place: its darkest colour, and the one least like that."""
-    colours = pixels.reshape(-1, 3)
+def is_ramp(colours: np.ndarray) -> bool:
+    """Whether (N, 3) colours are all mixtures of two."""
+    return bool(_are_mixed(colours, _ends(colours)).all())
+
+
+def nearest_paint(pixels: np.ndarray, paints: Sequence[Paint]) -> tuple[np.ndarray, np.ndarray]:
+    """Its number and its distance, for (..., 3) colours."""
+    colours, values = np.array(paints, np.float32), pixels.astype(np.float32)
+    squared = np.square(colours).sum(1) - 2 * values @ colours.T
+    return squared.argmin(-1), np.sqrt(np.maximum(squared.min(-1) + np.square(values).sum(-1), 0))
+
+
+def _peaks(pixels: np.ndarray, flat: np.ndarray) -> list[Paint]:
+    """Of the colour histogram, where they lie in flat places. A soft edge only grows commoner toward a paint."""
+    cube, around, fewest = (255 // BIN + 1,) * 3, np.ones((3, 3, 3), int), max(12, flat.size / 20000)
+    bins = np.ravel_multi_index(tuple(np.moveaxis(pixels // BIN, 2, 0)), cube)
+    counts = ndimage.convolve(np.bincount(bins.ravel(), minlength=np.prod(cube)).reshape(cube), around, mode="constant")
+    peaks = measure.label(morphology.h_maxima(np.log(np.maximum(counts, fewest / PEAK)), np.log(PEAK)))
+    owned = measure.regionprops(morphology.dilation(peaks, around).ravel()[bins] * flat, pixels)
+    return [tuple(np.rint(each.intensity_mean).astype(int).tolist()) for each in owned if each.area >= fewest]
+
+
+def _ends(colours: np.ndarray) -> list[Paint]:
+    """The darkest of (N, 3) colours, and the one least like that."""
     first = tuple(colours[colours.sum(1).argmin()].tolist())
     distances = nearest_paint(colours, [first])[1]
     return [first, tuple(colours[distances.argmax()].tolist())] if distances.max() > SAME_COLOUR else [first]
 
 
-def is_painted_in(pixels: np.ndarray, paints: Sequence[Paint], numbers: np.ndarray) -> bool:
-    """Edges may be any colour, if they are thin. A photo has broad areas that no paint, and no soft edge, explains;
-    or, with enough paints to explain it, it falls into crumbs."""
-    values = pixels[:: (step := 1 + max(pixels.shape) // 700), ::step].astype(np.float32)
-    if len(paints) > 2 and measure.label(numbers[::step, ::step], -1).max() > MOST_PIECES:
-        return False
-    broad = ndimage.minimum_filter(nearest_paint(values, paints)[1] > NEAR, 5)
-    grey = values.mean(2)
-    rough = ndimage.maximum_filter(np.abs(grey - ndimage.median_filter(grey, 5)) > 2, 3)  # A median spares any slope.
-    sample, gaps = values[broad][:: max(1, int(broad.sum()) // 4000)], []
-    for number, first in enumerate(np.array(paints, np.float32)):
-        for way in np.array(paints[number:], np.float32) - first:
-            along = ((sample - first) @ way / max(1, way @ way)).clip(0, 1)
-            gaps.append(np.linalg.norm(sample - first - along[:, None] * way, axis=1))
-    foreign = (np.min(gaps, axis=0) > SAME_COLOUR).sum() / max(1, len(sample)) * broad.mean()
-    return bool(foreign < MOST_FOREIGN and (broad & rough).mean() < MOST_ROUGH)
+def _only_slopes_between(pixels: np.ndarray, paints: Sequence[Paint]) -> bool:
+    """Edges may be any colour, if they are thin."""
+    values = pixels[:: (step := 1 + max(pixels.shape) // 700), ::step]
+    broad, grey = ndimage.minimum_filter(nearest_paint(values, paints)[1] > NEAR, 9), values.mean(2)
+    rough = ndimage.maximum_filter(np.abs(grey - ndimage.median_filter(grey, 3)) > 5, 3)  # A median spares any slope.
+    foreign = ~_are_mixed(values[broad], paints)
+    return bool(foreign.sum() < MOST_FOREIGN * broad.size and (broad & rough).mean() < MOST_ROUGH)
 
 
-def paint_numbers(pixels: np.ndarray, paints: Sequence[Paint]) -> np.ndarray:
+def _are_mixed(colours: np.ndarray, paints: Sequence[Paint]) -> np.ndarray:
+    """Whether each of (N, 3) colours lies between two of the paints."""
+    mixtures = spatial.KDTree(np.linspace(paints, np.array(paints)[:, None], 32).reshape(-1, 3))
+    return np.isfinite(mixtures.query(colours, distance_upper_bound=SAME_COLOUR)[0])
+
+
+def _settled(pixels: np.ndarray, paints: Sequence[Paint], calm: np.ndarray) -> np.ndarray:
     """A mixed pixel takes the likest of the paints beside it, not a third paint that its mixture resembles."""
     nearest, distance = nearest_paint(pixels, paints)
-    sure = (distance < SAME_COLOUR) & (_spread(pixels) <= 4 * FLAT)
+    sure = (distance < SAME_COLOUR) & calm
     if len(paints) < 3 or sure.all() or not sure.any():
         return nearest
     closest = nearest[tuple(ndimage.distance_transform_edt(~sure, return_distances=False, return_indices=True))]
@@ -75,15 +87,3 @@ def paint_numbers(pixels: np.ndarray, paints: Sequence[Paint]) -> np.ndarray:
         distances.append(np.where(beside | (distance < 2), distance, np.inf))
     closest[~sure] = np.argmin(distances, 0)
     return closest
-
-
-def nearest_paint(pixels: np.ndarray, paints: Sequence[Paint]) -> tuple[np.ndarray, np.ndarray]:
-    """Its number and its distance, for (..., 3) colours."""
-    colours, values = np.array(paints, np.float32), pixels.astype(np.float32)
-    squared = np.square(colours).sum(1) - 2 * values @ colours.T
-    return squared.argmin(-1), np.sqrt(np.maximum(squared.min(-1) + np.square(values).sum(-1), 0))
-
-
-def _spread(pixels: np.ndarray) -> np.ndarray:
-    window = (side := 3 + 2 * (max(pixels.shape) // 1000)), side, 1  # An enlarged mask has wider edges.
-    return (ndimage.maximum_filter(pixels, window) - ndimage.minimum_filter(pixels, window)).max(2)
