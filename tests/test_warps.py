@@ -177,3 +177,11 @@ def test_a_fine_warp_keeps_its_detail_and_loads_again(tmp_path):
     plain = Warp.covering((500, 500), (500, 500))
     for derived in (Warp.load(tmp_path / "fine.json"), fine.then(plain), plain.then(fine), fine.in_photo_frame()):
         assert (derived.nodes - nodes)[middle][..., 0].std() == pytest.approx(float(ripple.std()), rel=0.1)
+
+
+def test_a_bend_that_turns_the_handles_over_is_no_mirror():
+    across = torch.linspace(-0.8, 0.8, 7)
+    arch = torch.stack([across, 0.1 * across**2], 1)
+    warp = Warp.sampled(lambda p: p - p[:, :1] ** 2 * torch.tensor([0, 0.3]), (200, 200), (200, 200), arch)
+    assert not warp.mirrored and not warp.with_strength(0.5).mirrored
+    torch.testing.assert_close(warp.map(arch)[:, 1], -0.2 * across**2, atol=0.01, rtol=0)

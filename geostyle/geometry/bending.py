@@ -50,7 +50,7 @@ class Spline:
         system = basis.T @ (weights[:, None] * basis) + stiffness * self._bending
         pulls, slopes, inverse = basis.T @ (weights[:, None] * targets), self._slopes.flatten(0, 1), overall.inverse()
         # Matches across a subject that faces the other way outweigh a fixed barrier, and fold the spline over it.
-        # The handles there would then read as a mirror image. So the barrier stiffens wherever it gives way.
+        # So the barrier stiffens wherever it gives way.
         for _ in range(STIFFENINGS):
             left, stretch, right = torch.linalg.svd(self._slopes @ self.values @ inverse)
             flipped = torch.det(left @ right).sign()

@@ -217,7 +217,8 @@ class Warp:
 
     def _placement(self) -> Tensor:
         """The affine matrix that puts the subject where this warp does, without distorting it."""
-        flip = torch.tensor([-1.0 if torch.det(fit_affine(self.anchors, self.map(self.anchors))[:2]) < 0 else 1.0, 1.0])
+        # Not judged at the handles: if they lie along a curve, a bend alone can turn them over.
+        flip = torch.tensor([-1.0 if self.mirrored else 1.0, 1.0])
         before, after = true_scale(self.frame_size), true_scale(self.content_size) * flip
         matrix = fit_similarity(self.anchors * before, self.map(self.anchors) * after)
         return torch.cat([matrix[:2] * before[:, None], matrix[2:]]) / after
