@@ -92,8 +92,6 @@ def apply_shape(request: Request, side: int | None = None, *, largest: int | Non
         image = warp.apply(photo, side) if found else resized(photo, size)
         if alpha:
             image = cut_out(image, warp.apply(alpha, side).convert("L") if found else resized(alpha, size))
-    if settings.borrow_surround and settings.keep_framing:
-        warp = replace(warp, notes=(*warp.notes, "The photo keeps its own frame, so there is no surround to borrow."))
     return Reshaped(image, replace(warp, notes=(*warp.notes, *unheeded(request))), regions, shown, surround)
 
 

@@ -15,6 +15,8 @@ def unheeded(request: Request) -> tuple[str, ...]:
         causes["A warp is given"] = MATCHING
     elif settings.method == "regressor":
         causes["The regressors find the warp"] = MATCHING - {"method"}
+    if settings.keep_framing:
+        causes["The photo keeps its own frame"] = {"borrow_surround"}
     if isinstance(settings, PaintSettings) and settings.texture != "gram":
         causes["The patch painter has no loss network"] = {"backbone"}
     idle = {cause: sorted(names & settings.departures()) for cause, names in causes.items()}

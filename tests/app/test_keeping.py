@@ -51,9 +51,18 @@ def test_work_survives_a_reload_until_it_is_cleared(studio):
     assert difference(d.downloaded_image(studio), first) == 0
     d.paint(studio)
     assert difference(d.downloaded_image(studio), first) == 0
+    d.open_tab(studio, "Regions")
+    d.press(studio, "Clear")
+    studio.reload()
+    d.press(studio, "Undo")
+    assert_work_is_there(studio, places)
+    d.press(studio, "Redo")
+    d.open_tab(studio, "Regions")
+    assert d.painted_at(studio, "Photo", 0.5, 0.9)[3] == 0
     d.press(studio, "Clear my work")
     expect(studio.get_by_text("Drop in a photo and a painting")).to_be_visible()
     expect(d.results(studio)).to_have_count(0)
+    expect(d.button(studio, "Undo")).to_be_disabled()
     expect(d.field(studio, "Brushwork (alpha)")).to_have_value("1")
 
 

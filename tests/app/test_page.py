@@ -66,6 +66,17 @@ def test_a_bad_or_huge_file_is_explained_and_nothing_is_lost(page, files, tmp_pa
     d.drop(page, "Photo", files / "portrait.png")
 
 
+def test_a_pasted_picture_fills_the_next_box(page, files):
+    paste = """(bytes) => {
+        const clipboardData = new DataTransfer();
+        clipboardData.items.add(new File([new Uint8Array(bytes)], "image.png"));
+        dispatchEvent(Object.assign(new Event("paste"), { clipboardData }));
+    }"""
+    d.drop(page, "Photo", files / "portrait.png")
+    page.evaluate(paste, list((files / "cat.png").read_bytes()))
+    expect(d.shown(page, "[data-slot=Artwork] img")).to_have_attribute("alt", "image.png")
+
+
 def test_handles_correct_the_warp(studio):
     d.open_handles(studio)
     d.dots(studio).last.dblclick()

@@ -1,5 +1,7 @@
 """What is shown is what is made."""
 
+import json
+
 import numpy as np
 from playwright.sync_api import expect
 
@@ -34,12 +36,9 @@ def test_paint_straight_after_a_drag_uses_where_it_ended(studio):
     d.choose(studio, "The artwork's")
     d.drag(d.dots(studio).first, (0.5, 0.5), (3, 0.5), (1.5, 1.5))
     d.paint(studio)
-    painted = geostyle.Warp.from_dict(d.recipe_of(d.downloaded_image(studio))["warp"])
+    painted = d.recipe_of(d.downloaded_image(studio))["warp"]
     d.open_handles(studio)
-    x, y = d.point_on(d.dots(studio).first, 0.5, 0.5)
-    np.testing.assert_allclose(
-        d.point_on(d.sheet(studio, "Photo"), *painted.pairs()[0][0] / (240, 300)), (x, y), atol=3
-    )
+    assert painted["nodes"] == json.loads(d.download(studio, "Save the warp").read_text())["nodes"]
 
 
 def test_compare_follows_the_controls(studio):

@@ -4,6 +4,7 @@ import { refresh } from "./dom.js";
 import { keep } from "./storage.js";
 
 const UNDO_DEPTH = 200,
+  KEPT_UNDO_DEPTH = 30, // Through a reload. Each step may hold a mask, and all are written at every change.
   PAUSE_MS = 700;
 
 export const valueAt = (object, path) =>
@@ -17,15 +18,22 @@ export function withValue(object, [key, ...rest], value) {
   return inner === undefined ? others : { ...object, [key]: inner };
 }
 
+// A job with only some of its marks, which is how undo and the history keep one.
+export const withMarks = (job, keys) => ({
+  ...job,
+  marks: Object.fromEntries(keys.map((key) => [key, job.marks[key]])),
+});
+const changedMarks = (a, b) => Object.keys({ ...a.marks, ...b.marks }).filter((key) => a.marks[key] !== b.marks[key]);
+
 export class Desk {
-  past = [];
-  future = [];
   #last = {};
 
   constructor(id, records, empty) {
-    const { job = empty, view = {} } = records.find((record) => record.id === id) ?? {};
+    const record = (own) => records.find((each) => each.id === own) ?? {};
+    const { job = empty, view = {} } = record(id),
+      { past = [], future = [] } = record(`${id} undo`);
     const marks = Object.fromEntries(records.filter(({ desk }) => desk === id).map(({ key, marks }) => [key, marks]));
-    Object.assign(this, { id, job: { ...job, marks }, view });
+    Object.assign(this, { id, job: { ...job, marks }, view, past, future });
   }
 
   get(path) {
@@ -38,9 +46,18 @@ export class Desk {
       gesture &&
       gesture === this.#last.gesture &&
       (typeof gesture === "object" || Date.now() - this.#last.time < PAUSE_MS);
-    if (!goesOn) this.past = [...this.past.slice(1 - UNDO_DEPTH), this.job];
-    [this.future, this.#last] = [[], { gesture, time: Date.now() }];
+    if (!goesOn) {
+      this.past = [...this.past.slice(1 - UNDO_DEPTH), withMarks(this.job, changedMarks(this.job, job))];
+      this.future = [];
+      this.#keepSteps();
+    }
+    this.#last = { gesture, time: Date.now() };
     this.#keep({ job });
+  }
+
+  // A job from `withMarks`, among the other marks as they are now.
+  completed(job) {
+    return { ...job, marks: { ...this.job.marks, ...job.marks } };
   }
 
   set(path, value, gesture) {
@@ -62,19 +79,24 @@ export class Desk {
 
   #step(from, to) {
     if (!from.length) return;
-    to.push(this.job);
+    const job = from.pop();
+    to.push(withMarks(this.job, Object.keys(job.marks)));
     this.#last = {};
-    this.#keep({ job: from.pop() });
+    this.#keepSteps();
+    this.#keep({ job: this.completed(job) });
+  }
+
+  #keepSteps() {
+    const [past, future] = [this.past, this.future].map((steps) => steps.slice(-KEPT_UNDO_DEPTH));
+    keep("desks", { id: `${this.id} undo`, past, future });
   }
 
   // Each picture's marks are a record of their own, so that a second browser tab cannot write over this one's.
   #keep(changes) {
-    const before = this.job.marks;
+    const before = this.job;
     const { marks, ...job } = Object.assign(this, changes).job;
-    for (const key of Object.keys({ ...before, ...marks })) {
-      if (marks[key] !== before[key])
-        keep("desks", { id: `${this.id}:${key}`, desk: this.id, key, marks: marks[key] ?? {} });
-    }
+    for (const key of changedMarks(before, this.job))
+      keep("desks", { id: `${this.id}:${key}`, desk: this.id, key, marks: marks[key] });
     keep("desks", { id: this.id, job, view: this.view });
     refresh();
   }

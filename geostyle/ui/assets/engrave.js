@@ -303,5 +303,5 @@ export function engraveTab(saved, results, isOpen) {
     ],
     history: el("div.shelf", {}, history.strip(isShown, "Engravings that you keep or download are kept here.")),
   });
-  return { desk, node };
+  return { desk, node, take: photo.take };
 }

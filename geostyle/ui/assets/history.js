@@ -1,4 +1,5 @@
 // Results, each with the job that made it.
+import { withMarks } from "./desk.js";
 import { el, list, randomId, refresh } from "./dom.js";
 import { addressOf, blobOf, dropFile } from "./files.js";
 import { forget, keep } from "./storage.js";
@@ -11,12 +12,12 @@ export class History {
   }
 
   async add(job, { thumbnail, ...details }) {
-    const marks = Object.fromEntries(this.ownMarks(job).map(([, key]) => [key, job.marks[key] ?? {}]));
+    const keys = this.ownMarks(job).map(([, key]) => key);
     const result = {
       id: randomId(),
       desk: this.desk.id,
       time: Date.now(),
-      job: { ...job, marks },
+      job: withMarks(job, keys),
       thumbnail: await blobOf(thumbnail),
       ...details,
     };
@@ -27,7 +28,7 @@ export class History {
   }
 
   bringBack(result) {
-    this.desk.change({ ...result.job, marks: { ...this.desk.job.marks, ...result.job.marks } });
+    this.desk.change(this.desk.completed(result.job));
     this.desk.look({ result: result.id, tool: undefined });
   }
 

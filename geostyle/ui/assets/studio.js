@@ -3,7 +3,7 @@ import { Desk } from "./desk.js";
 import { drawIn, el, live } from "./dom.js";
 import { engraveTab } from "./engrave.js";
 import { loadFiles } from "./files.js";
-import { noticeBoard } from "./notices.js";
+import { attempt, noticeBoard } from "./notices.js";
 import { host } from "./server.js";
 import { stored } from "./storage.js";
 import { stylizeTab } from "./stylize.js";
@@ -64,6 +64,9 @@ export async function open(element, facts, gradio) {
       return;
     event.preventDefault();
     desk()[event.shiftKey || key === "y" ? "redo" : "undo"]();
+  });
+  addEventListener("paste", ({ clipboardData: { files } }) => {
+    if (files.length) attempt(() => tabs[openName()].take(files[0]));
   });
   // A file that misses its slot would replace the page.
   for (const kind of ["dragover", "drop"]) addEventListener(kind, (event) => event.preventDefault());

@@ -160,5 +160,5 @@ export function stylizeTab(saved, results, isOpen) {
       more,
     ),
   });
-  return { desk, node };
+  return { desk, node, take: pictures.takeNext };
 }
