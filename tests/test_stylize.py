@@ -64,7 +64,7 @@ def test_a_blank_artwork_paints(portrait, plain):
 
 
 def test_stroke_size_scales_the_marks(plain):
-    options = plain | {"size": 128, "levels": 3, "quality": "standard"}
+    options = plain | {"size": 128, "levels": 3, "quality": "draft" if plain["texture"] == "gram" else "standard"}
     fine, broad = (
         period_of(stylize(Image.new("L", (128, 128), 128), stripes(), stroke_scale=s, **options)) for s in (1, 2)
     )

@@ -16,8 +16,8 @@ MOST_FOREIGN, MOST_ROUGH = 0.01, 0.005  # Shares of a mask that may be no mixtur
 
 def split_paints(pixels: np.ndarray, most: int) -> tuple[list[Paint], np.ndarray] | None:
     """The paints of (H, W, 3) pixels, and each pixel's number among them. None if it is no mask of up to `most`."""
-    window = (side := 3 + 2 * (max(pixels.shape) // 1000)), side, 1  # An enlarged mask has wider edges.
-    spread = (ndimage.maximum_filter(pixels, window) - ndimage.minimum_filter(pixels, window)).max(2)
+    side = 3 + 2 * (max(pixels.shape) // 1000)  # An enlarged mask has wider edges.
+    spread = np.max([ndimage.morphological_gradient(channel, side) for channel in np.moveaxis(pixels, 2, 0)], 0)
     paints = _peaks(pixels, spread <= FLAT)
     # With no hard edge, the colours of a ramp are the steps that a small palette makes of a slope.
     if len(paints) < 2 or (2 * int(spread.max()) < np.ptp(paints, 0).max() and is_ramp(np.array(paints))):
@@ -38,7 +38,9 @@ def nearest_paint(pixels: np.ndarray, paints: Sequence[Paint]) -> tuple[np.ndarr
     """Its number and its distance, for (..., 3) colours."""
     colours, values = np.array(paints, np.float32), pixels.astype(np.float32)
     squared = np.square(colours).sum(1) - 2 * values @ colours.T
-    return squared.argmin(-1), np.sqrt(np.maximum(squared.min(-1) + np.square(values).sum(-1), 0))
+    nearest = squared.argmin(-1)
+    offsets = values - colours[nearest]
+    return nearest, np.sqrt(np.einsum("...c,...c", offsets, offsets))
 
 
 def _peaks(pixels: np.ndarray, flat: np.ndarray) -> list[Paint]:

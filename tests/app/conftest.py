@@ -13,7 +13,7 @@ from playwright.sync_api import expect, sync_playwright
 
 from driving import drop, open_tab, small_draft, status
 
-BROWSERS = ("chromium", "chromium-browser", "google-chrome")
+BROWSERS = ("chromium-headless-shell", "chromium", "chromium-browser", "google-chrome")
 QUIET = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-component-update"]
 
 
