@@ -19,6 +19,7 @@ from .segmenting import portrait_regions
 from .source import WORKING_SIDE
 
 WHOLE, AS_PHOTOGRAPHED = Amounts(), Amounts(brushwork=0, colour=0)
+FADE = 0.03  # Of the long side: paint takes over gradually where the photo ends inside the frame.
 
 
 @dataclass(frozen=True)
@@ -67,4 +68,5 @@ def _amounts(request: PaintRequest, reshaped: Reshaped, amounts: dict[str, Amoun
     table = torch.tensor([[each.brushwork, each.colour] for each in (named.get(name, WHOLE) for name in regions.names)])
     wanted = blur(table[regions.at(size)].permute(2, 0, 1)[None], max(size) / 400)
     # Beyond the photo's edge there is only fill, which is painted whatever region runs up to it.
-    return torch.lerp(torch.ones(()), wanted, ramp(scaled(reshaped.coverage, size), 0.5, 0.98))
+    shown = scaled(reshaped.coverage, size)
+    return torch.lerp(torch.ones(()), wanted, ramp(shown.minimum(blur(shown, FADE * max(size))), 0.5, 0.98))

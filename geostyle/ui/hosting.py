@@ -20,13 +20,13 @@ from gradio.utils import get_upload_folder
 from PIL import Image
 
 from ..errors import GeostyleError, InputError
-from ..gram.schedule import plan_levels, seconds_per_cost, total_cost
+from ..gram.schedule import plan_levels, total_cost
 from ..intaglio.engraving import VECTOR_WRITERS, Engraving
 from ..patches import job as patch_job
 from ..pipeline.request import PaintRequest
 from ..pipeline.stylizing import Painting, paint, prepare
 from ..runtime.allocator import release_workers
-from ..runtime.device import best_device, is_gpu_lent
+from ..runtime.device import is_gpu_lent
 from ..settings import HostLimits, PrintSettings, TextureSettings
 from ..storage.images import Size, fit_size
 
@@ -98,14 +98,13 @@ class Frame:
     image: Image.Image | None
 
 
-def expected_seconds(shape: Size, settings: TextureSettings) -> float:
-    """For a picture of this shape. A shared GPU cannot be timed outside a job."""
+def expected_seconds(shape: Size, settings: TextureSettings, pace: float) -> float:
+    """For a picture of this shape, at a draft's `pace` in seconds per cost. A shared GPU paints no drafts."""
     size = fit_size(shape, settings.size)
-    device, gram = best_device(), settings.texture == "gram"
-    cost = total_cost(plan_levels(size, settings)) if gram else patch_job.total_cost(size, settings)
-    if device.type == "cuda":
-        return cost * GPU_SECONDS_PER_COST
-    return cost * (seconds_per_cost(settings.backbone, device) if gram else patch_job.SECONDS_PER_COST)
+    cost = (
+        total_cost(plan_levels(size, settings)) if settings.texture == "gram" else patch_job.total_cost(size, settings)
+    )
+    return cost * (GPU_SECONDS_PER_COST if is_gpu_lent() else pace)
 
 
 def gpu_seconds(painting: Painting) -> int:

@@ -68,11 +68,12 @@ def draft(order: JobOrder) -> Reply:
         return {}
     wanted = PaintSettings(**order.settings)
     request = order.request(quality="draft", size=min(wanted.size, DRAFT_SIDES[wanted.texture]))
-    painting = prepare_within_limits(request)
+    painting, began = prepare_within_limits(request), time.perf_counter()
     for progress in paint(painting, analysis_device()):  # noqa: B007 (the last is the result)
         if order.is_stopped():
             return {}
-    seconds = len(request.shares) * expected_seconds(painting.reshaped.image.size, wanted)
+    pace = (time.perf_counter() - began) / sum(job.cost for job in painting.jobs)
+    seconds = len(request.shares) * expected_seconds(painting.reshaped.image.size, wanted, pace)
     return {
         "picture": shown(progress.image, SHOWN_SIDE),
         "before": shown(picture_before(request, painting.reshaped), SHOWN_SIDE),
