@@ -112,6 +112,11 @@ def test_a_feathered_selection_of_any_shape_is_what_is_half_white(seed, feather,
     assert regions.present == ["background", "white"] and (regions.labels == (np.array(soft) > 127)).mean() > 0.96
 
 
+def test_a_mask_of_a_few_pixels_keeps_its_colours():
+    blocks = np.array([[(255, 0, 0), (0, 0, 255)], [(0, 0, 0), (0, 0, 0)]], np.uint8).repeat(4, 0).repeat(4, 1)
+    assert load_regions(Image.fromarray(blocks)).present == ["background", "blue", "red"]
+
+
 def test_labels_spread_over_the_greys_stay_apart():
     bands = np.pad(np.arange(40, 241, 20, dtype=np.uint8).repeat(30)[None].repeat(100, 0), ((30, 0), (0, 0)))
     regions = load_regions(Image.fromarray(bands))

@@ -45,7 +45,8 @@ def nearest_paint(pixels: np.ndarray, paints: Sequence[Paint]) -> tuple[np.ndarr
 
 def _peaks(pixels: np.ndarray, flat: np.ndarray) -> list[Paint]:
     """Of the colour histogram, where they lie in flat places. A soft edge only grows commoner toward a paint."""
-    cube, around, fewest = (255 // BIN + 1,) * 3, np.ones((3, 3, 3), int), max(12, flat.size / 20000)
+    cube, around = (255 // BIN + 1,) * 3, np.ones((3, 3, 3), int)
+    fewest = max(min(12, flat.size / 20), flat.size / 20000)  # Pixels of one paint
     bins = np.ravel_multi_index(tuple(np.moveaxis(pixels // BIN, 2, 0)), cube)
     counts = ndimage.convolve(np.bincount(bins.ravel(), minlength=np.prod(cube)).reshape(cube), around, mode="constant")
     peaks = measure.label(morphology.h_maxima(np.log(np.maximum(counts, fewest / PEAK)), np.log(PEAK)))
