@@ -78,6 +78,14 @@ def test_nineteen_label_masks_follow_table_1(portrait_regions, order):
     assert np.array_equal(load_regions(Image.fromarray(numbers)).labels, portrait_regions.labels)
 
 
+@pytest.mark.parametrize("order", [CELEBA, BISENET])
+@pytest.mark.parametrize("palette", [np.zeros(57), np.arange(19).repeat(3) * 14, np.ravel(COLOURS[::-1])])
+def test_indexed_face_labels_load_whatever_their_palette(portrait_regions, order, palette):
+    numbers = np.array([order.index(name) for name in PORTRAIT_NAMES], np.uint8)[portrait_regions.labels]
+    (mask := Image.fromarray(numbers)).putpalette(palette.astype(np.uint8).tobytes())
+    assert np.array_equal(load_regions(resaved(mask, "PNG")).labels, portrait_regions.labels)
+
+
 def test_our_mask_survives_an_editor(portrait_regions):
     assert (load_regions(portrait_regions.image.convert("RGB")).labels == portrait_regions.labels).mean() > 0.995
 
@@ -136,6 +144,7 @@ def test_a_gradient_is_cut_at_its_middle():
         (COLOURS[11], "blue"),
         ((0, 128, 0), "green"),
         ((0, 0, 128), "blue"),
+        ((128, 128, 128), "grey"),
         ((64, 64, 64), "grey"),
     ],
 )

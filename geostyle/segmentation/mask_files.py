@@ -12,7 +12,7 @@ from ..imaging.regions import BACKGROUND, COLOURS, MAX_REGIONS, PORTRAIT_NAMES, 
 from ..storage.files import check_format
 from ..storage.images import Picture, alpha_of, fit_size, open_upright, to_srgb
 from ..storage.metadata import read_text
-from .paints import SAME_COLOUR, Paint, is_ramp, nearest_paint, split_paints
+from .paints import SAME_COLOUR, Paint, nearest_paint, split_paints
 
 # Table 1 of the intaglio paper, in the order of CelebAMask-HQ's own preprocessing script.
 CELEBA = (
@@ -70,12 +70,8 @@ def _label_numbers(image: Image.Image, scheme: str | None) -> np.ndarray | None:
     """The pixels, if they are label numbers rather than paint."""
     if image.mode == "P":
         # Any editor may index a painted mask, so indices are labels only when said to be, or plainly a face's.
-        indices, palette = np.array(image), np.reshape(image.getpalette() or [], (-1, 3))
-        if scheme or (
-            len(PORTRAIT_NAMES) <= indices.max() < min(len(CELEBA), len(palette))
-            and not is_ramp(palette[np.unique(indices)])
-            and _face_scheme(indices)
-        ):
+        indices = np.array(image)
+        if scheme or (len(PORTRAIT_NAMES) <= indices.max() < len(CELEBA) and _is_a_face(indices)):
             return indices
     pixels = np.array(image if image.mode in ("L", "I", "I;16") else image.convert("RGB"))
     if alpha_of(image):
@@ -95,6 +91,14 @@ def _face_scheme(numbers: np.ndarray) -> str | None:
         if all(map(len, rows)) and rows[0].mean() < rows[1].mean() < rows[2].mean() and len(rows[1]) < len(rows[3]):
             return scheme
     return None
+
+
+def _is_a_face(numbers: np.ndarray) -> bool:
+    """The steps of a soft edge can lie in a face's order by chance, but they are thin rings, and a nose is solid."""
+    if (scheme := _face_scheme(numbers)) is None:
+        return False
+    nose = numbers == SCHEMES[scheme].index("nose")
+    return bool(nose[nose.any(1)][:, nose.any(0)].mean() > 0.3)
 
 
 def _numbered(numbers: np.ndarray, scheme: str | None, name: str) -> Regions:

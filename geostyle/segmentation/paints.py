@@ -20,18 +20,13 @@ def split_paints(pixels: np.ndarray, most: int) -> tuple[list[Paint], np.ndarray
     spread = np.max([ndimage.morphological_gradient(channel, side) for channel in np.moveaxis(pixels, 2, 0)], 0)
     paints = _peaks(pixels, spread <= FLAT)
     # With no hard edge, the colours of a ramp are the steps that a small palette makes of a slope.
-    if len(paints) < 2 or (2 * int(spread.max()) < np.ptp(paints, 0).max() and is_ramp(np.array(paints))):
+    if len(paints) < 2 or (2 * int(spread.max()) < np.ptp(paints, 0).max() and _is_ramp(np.array(paints))):
         paints = _ends(pixels.reshape(-1, 3))
     if len(paints) > most or not _only_slopes_between(pixels, paints):
         return None
     numbers = _settled(pixels, paints, spread <= 4 * FLAT)
     # A grey photo can have peaks enough to explain it, but then it falls into crumbs.
     return (paints, numbers) if len(paints) < 3 or measure.label(numbers, -1).max() <= MOST_PIECES else None
-
-
-def is_ramp(colours: np.ndarray) -> bool:
-    """Whether (N, 3) colours are all mixtures of two."""
-    return bool(_are_mixed(colours, _ends(colours)).all())
 
 
 def nearest_paint(pixels: np.ndarray, paints: Sequence[Paint]) -> tuple[np.ndarray, np.ndarray]:
@@ -74,6 +69,11 @@ def _are_mixed(colours: np.ndarray, paints: Sequence[Paint]) -> np.ndarray:
     """Whether each of (N, 3) colours lies between two of the paints."""
     mixtures = spatial.KDTree(np.linspace(paints, np.array(paints)[:, None], 32).reshape(-1, 3))
     return np.isfinite(mixtures.query(colours, distance_upper_bound=SAME_COLOUR)[0])
+
+
+def _is_ramp(colours: np.ndarray) -> bool:
+    """Whether (N, 3) colours are all mixtures of two."""
+    return bool(_are_mixed(colours, _ends(colours)).all())
 
 
 def _settled(pixels: np.ndarray, paints: Sequence[Paint], calm: np.ndarray) -> np.ndarray:
